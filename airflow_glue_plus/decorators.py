@@ -81,7 +81,7 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
         named = signature.bind_partial(*self.op_args, **keywords).arguments
         try:
             texts = dict(text for name, value in named.items() for text in _texts(name, value))
-            check_arguments(dict.fromkeys([*named, *keywords]))
+            check_arguments({name: function_runner.encode(value, name) for name, value in (named | keywords).items()})
         except (TypeError, ValueError) as error:
             self.job.refuse("the argument", str(error))
         refuse_secrets(self.job, texts)

@@ -23,6 +23,7 @@ from airflow_glue_plus.jobs.connections import Connection
 from airflow_glue_plus.jobs.types import ExistingJob
 from airflow_glue_plus.lineage import Dataset, Endpoint, Lineage, Notice
 from airflow_glue_plus.lineage.endpoint import platform_of
+from airflow_glue_plus.sensitive import is_secret
 
 if TYPE_CHECKING:
     from airflow_glue_plus.lineage import Idiom
@@ -120,6 +121,23 @@ def run_arguments(definition: Json, arguments: Mapping[str, Any] | None) -> dict
     return merge_arguments(definition.get("DefaultArguments", {}), given, definition.get("NonOverridableArguments", {}))
 
 
+def _readable(arguments: Mapping[str, str]) -> dict[str, str]:
+    """Return the arguments that a dataset's name may be made of.
+
+    A policy is made before templates are rendered, and a job that someone else defined may have secrets among its
+    arguments. A database's URL stays, as only its host and database are kept.
+    """
+    return {
+        name: value
+        for name, value in arguments.items()
+        if not is_pending(value) and (_is_database_url(value) or not is_secret(name, value))
+    }
+
+
+def _is_database_url(value: str) -> bool:
+    return value.startswith("jdbc") or Endpoint.from_url(value).platform != "jdbc"
+
+
 def job_lineage(
     aws: Aws,
     job: Job | ExistingJob | str | Json,
@@ -166,7 +184,7 @@ def job_lineage(
     lineage = extraction.extract(
         source,
         "scala" if merged.get("--job-language", "").lower() == "scala" else "python",
-        {key: value for key, value in merged.items() if not is_pending(value)},  # a policy is made before rendering
+        _readable(merged),
         modules=modules,
         connections=lookups.endpoint,
         schemas=lookups.columns,

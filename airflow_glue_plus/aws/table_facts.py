@@ -9,9 +9,9 @@ from typing import Any
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.lineage import Dataset
+from airflow_glue_plus.sensitive import is_secret
 
 _ARN = re.compile(r"arn:[\w-]+:(?P<platform>dynamodb|kinesis):(?P<region>[\w-]+):(?P<account>\d+):\w+/(?P<name>[^/]+)")
-_UNPUBLISHED = re.compile(r"pass(word|wd)|pwd|secret|token|credential|(access|api|private)[._-]?key|://[^/]*:.*@", re.I)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class TableFacts:
             location=re.sub(r"^s3[an]:", "s3:", stored.get("Location", "")).rstrip("/"),
             description=table.get("Description") or None,
             view_text=(table.get("ViewOriginalText") or table.get("ViewExpandedText") or "") if is_view else None,
-            properties={key: value for key, value in properties.items() if not _UNPUBLISHED.search(f"{key}={value}")},
+            properties={key: value for key, value in properties.items() if not is_secret(key, value)},
         )
 
     @property

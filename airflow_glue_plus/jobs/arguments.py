@@ -12,6 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from airflow_glue_plus.descriptions import FrozenDict, is_pending, mapping, plain
+from airflow_glue_plus.sensitive import is_secret
 
 MARKER = "--glue_plus_marker"
 RESERVED = ("--debug", "--mode", "--JOB_NAME", "--endpoint", MARKER)
@@ -19,7 +20,6 @@ SIZE_LIMIT = 260_000
 CONF = "--conf"
 _WITHOUT_DASHES = ("library-set",)
 _ON_WHEN_PRESENT = ("--enable-metrics",)
-_SECRET_NAME = re.compile(r"(password|passwd|secret[._-]?(access[._-]?)?key|session[._-]?token)$", re.IGNORECASE)
 SECRET_ADVICE = (
     "Glue shows arguments in its console and logs. Keep the value in Secrets Manager, and pass the secret's name "
     "in an argument that ends in _name, _id or _arn"
@@ -54,9 +54,14 @@ def _passable(value: Any) -> Any:
     return value
 
 
-def _refuse_secret(name: str) -> None:
-    if _SECRET_NAME.search(name):
+def _refuse_secret(name: str, value: Any) -> None:
+    if value is not None and is_secret(name, _text_or_template(value)):
         raise ValueError(f"{name!r} looks like a secret. {SECRET_ADVICE}")
+
+
+def _text_or_template(value: Any) -> str:
+    """Return a value's text. Another task's output, or a param, has none yet."""
+    return "{{ ... }}" if is_pending(value) and not isinstance(value, str) else argument_text(value)
 
 
 def check_arguments(value: Any) -> FrozenDict[Any]:
@@ -70,7 +75,7 @@ def check_arguments(value: Any) -> FrozenDict[Any]:
             raise ValueError(f"{given!r} is reserved. These names cannot be set: {', '.join(RESERVED)}")
         if name in checked:
             raise ValueError(f"has {name!r} twice, with and without its dashes")
-        _refuse_secret(name)
+        _refuse_secret(name, item)
         checked[name] = item
     return FrozenDict(checked)
 
@@ -83,7 +88,7 @@ def check_spark_conf(value: Any) -> FrozenDict[str]:
             raise ValueError(f"{key!r} is not the name of a Spark setting")
         if re.search(r"\s--conf(\s|$)", str(item)):
             raise ValueError(f"{key!r} holds '--conf'; give each setting a key of its own")
-        _refuse_secret(key)
+        _refuse_secret(key, item)
     return FrozenDict(checked)
 
 

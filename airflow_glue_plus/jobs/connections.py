@@ -4,23 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
-from urllib.parse import unquote
 
 from airflow_glue_plus.descriptions import EMPTY, Description, each, is_pending, mapping, one_of, optional, text
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs import fields
 from airflow_glue_plus.jobs.arguments import argument_text
+from airflow_glue_plus.sensitive import is_secret
 
 SECRET_ADVICE = "Keep the user name and password in Secrets Manager, and give the secret's name as secret="
 SECRET_PROPERTIES = ("SECRET_ID", "KAFKA_SASL_SCRAM_SECRETS_ARN")
 MAX_SECURITY_GROUPS = 50
 
-_PASSWORD_IN_URL = re.compile(
-    r"(password|passwd|pwd|secret_?(access_?)?key|client_?secret|token|private_key_base64)[\"']?\s*="
-    r"|//[^/;?@]*:(?!\d+[/;?,][^@]*=)[^@]*@"  # //user:password@host, but not //host:5432/db?user=me@acme.com
-    r"|^jdbc:oracle:\w+:[^/@]+/[^@]+@",
-    re.IGNORECASE,
-)
 _SECRET = r"[\w/+=.@!-]+|arn:[\w-]+:secretsmanager:[\w-]+:\d{12}:secret:[\w/+=.@!-]+"
 
 
@@ -87,7 +81,7 @@ class Connection(Description):
         # Templates are searched too: "password={{ ... }}" is as plain at parse time as it will be later.
         extra = {} if is_pending(self.properties) else self.properties
         for field, value in {"url": getattr(self, "url", ""), **extra}.items():
-            if "PASSWORD" in field or (isinstance(value, str) and _PASSWORD_IN_URL.search(unquote(value))):
+            if is_secret(field, str(value)):
                 self.refuse(field, f"holds a password, which Glue would show to all who may read it. {SECRET_ADVICE}")
 
     def definition(self) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from airflow_glue_plus.jobs.facts import SPARK_COMMAND, STREAMING_COMMAND, version_number
+from airflow_glue_plus.sensitive import is_secret
 
 _READ_ONLY = ("Name", "CreatedOn", "LastModifiedOn", "ProfileName", "AutoUpgradeMetadata", "AllocatedCapacity")
 # What Glue may show for a field that was not sent. None stands for any value.
@@ -23,9 +23,7 @@ _FILLED: dict[str, tuple[Any, ...] | None] = {
     "NumberOfWorkers": None,
     "WorkerType": None,
 }
-_UNSHOWN = re.compile(
-    r"password|passwd|secret|token|credential|key|^(CodeGenConfigurationNodes|SourceControlDetails)", re.I
-)
+_UNSHOWN = ("CodeGenConfigurationNodes", "SourceControlDetails")  # they may hold passwords under any name
 _SHOWN_LENGTH = 200
 
 
@@ -68,12 +66,15 @@ def _flatten(value: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + key, item
 
 
+def can_show(path: str, value: Any) -> bool:
+    """Tell whether a value of a job may be printed. A job that someone else defined may hold a secret."""
+    return not path.startswith(_UNSHOWN) and not is_secret(path, str(value))
+
+
 def _show(path: str, value: Any) -> str:
     if value is None:
         return "(not set)"
+    if not can_show(path, value):
+        return "(not shown)"
     shown = repr(value)
-    if _UNSHOWN.search(path) or re.search(
-        r"(password|passwd|secret|token|key)\w*\\?[\"']?\s*[=:]|://[^/\s]*:[^/\s]*@", shown, re.I
-    ):
-        return "(not shown)"  # an adopted job may hold a secret
     return shown if len(shown) <= _SHOWN_LENGTH else f"{shown[:_SHOWN_LENGTH]}..."

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
+from jinja2.nativetypes import NativeEnvironment, native_concat
 
-from airflow_glue_plus.descriptions import Description
+from airflow_glue_plus.descriptions import Description, is_pending
 from airflow_glue_plus.hooks.base import GlueBaseHook
 
 if TYPE_CHECKING:
@@ -66,4 +67,19 @@ class GlueBaseOperator(BaseOperator):
         """Render as Airflow does, and replace a description, which cannot be changed, by a rendered copy."""
         if isinstance(content, Description):
             return content.rendered(lambda value: self.render_template(value, context, jinja_env, seen_oids))
+        jinja_env = jinja_env or self.get_template_env()
+        is_text = isinstance(content, str) and not content.endswith(tuple(self.template_ext))
+        if is_text and isinstance(jinja_env, NativeEnvironment) and id(content) not in (seen_oids or ()):
+            return _render_natively(content, context, jinja_env)
         return super().render_template(content, context, jinja_env, seen_oids)
+
+
+def _render_natively(text: str, context: Context, jinja_env: Environment) -> Any:
+    """Render for ``render_template_as_native_obj``, whose own way would turn "1.10" into 1.1 and "1,2" into a tuple."""
+    if not is_pending(text):
+        return text
+    parts = list(jinja_env.from_string(text).generate(context))
+    as_object, as_text = native_concat(parts), "".join(map(str, parts))
+    if isinstance(as_object, list | dict) or str(as_object) == as_text:
+        return as_object
+    return as_text

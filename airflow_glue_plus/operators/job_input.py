@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from airflow_glue_plus import settings
 from airflow_glue_plus.aws.deploy import Deployment, deploy_job
-from airflow_glue_plus.descriptions import is_pending
+from airflow_glue_plus.descriptions import Description, is_pending
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.jobs.arguments import SECRET_ADVICE, argument_text
+from airflow_glue_plus.jobs.arguments import SECRET_ADVICE
 from airflow_glue_plus.jobs.base import Job
 from airflow_glue_plus.jobs.fields import s3_prefix
 from airflow_glue_plus.jobs.types import ExistingJob
+from airflow_glue_plus.sensitive import points_to_secret
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from airflow_glue_plus.aws.calls import Aws
 
 JobLike = Job | ExistingJob | str
-_NAMES_A_SECRET = ("name", "id", "arn")
 
 
 def job_name(job: object) -> str:
@@ -48,18 +48,30 @@ def deploy(aws: Aws, job: Job, *, folder: Path, adopt: bool) -> Deployment:
     return deploy_job(aws, job, folder=folder, assets=configured_assets(), adopt=adopt)
 
 
-def refuse_secrets(job: JobLike, *more: Mapping[str, Any]) -> None:
-    """Refuse arguments into which a template put a value that Airflow masks, such as a connection's password.
+def refuse_secrets(job: JobLike, *more: Mapping[str, Any], noun: str = "Job") -> None:
+    """Refuse options and arguments into which a template put a value that Airflow masks, such as a password.
 
     Call it before the AWS connection is read, so that only the secrets that templates fetched are known.
     """
     from airflow.sdk._shared.secrets_masker import redact
 
-    own = [getattr(job, field, {}) for field in ("default_arguments", "non_overridable_arguments", "spark_conf")]
-    for arguments in (*own, *more):
-        for name, value in arguments.items():
-            text = "" if value is None or name.lower().endswith(_NAMES_A_SECRET) else argument_text(value)
-            if redact(text) != text:
-                raise InputError(
-                    f"Job {job_name(job)!r}: {name} holds a value that Airflow treats as a secret. {SECRET_ADVICE}."
-                )
+    for name, text in _named_texts("", [job, *more]):
+        if redact(text) != text and not points_to_secret(name):
+            raise InputError(
+                f"{noun} {job_name(job)!r}: {name} holds a value that Airflow treats as a secret. {SECRET_ADVICE}."
+            )
+
+
+def _named_texts(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Yield each text inside a value, with the name that is nearest to it."""
+    if isinstance(value, Description):
+        # Airflow masks a variable such as db_secret for its name, though all it holds is a secret's name.
+        value = {"secret_name" if option == "secret" else option: item for option, item in value.options().items()}
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _named_texts(str(key), item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _named_texts(name, item)
+    elif name and value is not None:
+        yield name, str(value)

@@ -118,7 +118,7 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
             options.check_for(job)
 
     def execute(self, context: Context) -> Any:
-        refuse_secrets(self.job, self._options.arguments, self._options.spark_conf)
+        refuse_secrets(self.job, self._options.options())
         settings.prices()  # a mistake there should show before the run, not after it
         return super().execute(context)
 

@@ -104,10 +104,7 @@ class GlueRunWorkflowOperator(GlueBaseRunOperator):
     def execute(self, context: Context) -> Any:
         for job in self._jobs:
             refuse_secrets(job)
-        try:
-            refuse_secrets(self.workflow, self._run_properties())
-        except InputError as error:
-            raise InputError(str(error).replace("Job ", "Workflow ", 1)) from None
+        refuse_secrets(self.workflow, self._run_properties(), noun="Workflow")
         return super().execute(context)
 
     def _run_properties(self) -> dict[str, str]:

@@ -171,10 +171,16 @@ def property_problem(name: object, value: object) -> str | None:
     if not isinstance(name, str) or not PROPERTY_NAME.fullmatch(name):
         return f"{name!r} is not a name of letters, digits, '_', '.' and '-' that starts with a letter"
     try:
-        check_arguments({name: value})
+        check_arguments({name: _default_of(value)})
     except ValueError as problem:
         return str(problem)
     return None
+
+
+def _default_of(value: object) -> object:
+    """An Airflow ``Param`` is judged by its default, which is stored with the DAG and shown in the Trigger form."""
+    default = getattr(value, "value", None)
+    return default if hasattr(value, "schema") and isinstance(default, str) else value
 
 
 def _check_texts(what: str, name: object, description: object) -> None:

@@ -121,6 +121,18 @@ def test_templates_fill_the_job_and_the_run_and_are_checked_once_rendered(run_da
     assert "worker_type must be one of G.1X, G.2X" in str(result.errors["bad"])
 
 
+def test_native_rendering_keeps_text_as_it_was_written(run_dag, local_glue):
+    local_glue.script_run("clean")
+    given = {"release": "1.10", "batch": "2024_01", "ids": "1,2", "zip": "{{ params.zip }}", "all": "{{ params.all }}"}
+    with DAG("native", render_template_as_native_obj=True, params={"zip": "1.50", "all": [1, "a"]}) as dag:
+        GlueRunJobOperator(task_id="run", job=spark(), arguments=dict(given))
+
+    run_dag(dag)
+
+    sent = local_glue.runs()[0]["Arguments"]
+    assert {name: sent[f"--{name}"] for name in given} == given | {"zip": "1.50", "all": '[1, "a"]'}
+
+
 def test_mapped_tasks_share_one_job(run_dag, local_glue):
     local_glue.script_run("clean", times=None)
     with DAG("mapped") as dag:
@@ -165,11 +177,11 @@ def test_a_mistyped_connection_does_not_fall_back_on_the_machines_credentials(ru
 def test_a_password_from_a_connection_never_reaches_glue(run_dag, local_glue, monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_DB", json.dumps({"conn_type": "generic", "password": "s3cret-value"}))
     with DAG("secret") as dag:
-        GlueRunJobOperator(task_id="run", job=spark(), arguments={"url": "db://u:{{ conn.db.password }}@host"})
+        GlueRunJobOperator(task_id="run", job=spark(), arguments={"hostname": "{{ conn.db.password }}"})
 
     message = str(run_dag(dag).errors["run"])
 
-    assert "--url holds a value that Airflow treats as a secret" in message
+    assert "--hostname holds a value that Airflow treats as a secret" in message
     assert "s3cret" not in message
     assert local_glue.calls("glue") == []
 

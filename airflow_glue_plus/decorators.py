@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +15,8 @@ from airflow.sdk.definitions.context import KNOWN_CONTEXT_KEYS
 from airflow_glue_plus.aws import function_runner
 from airflow_glue_plus.aws.assets import split_s3, upload
 from airflow_glue_plus.aws.function_script import FunctionScript
-from airflow_glue_plus.errors import InputError, RunFailedError
+from airflow_glue_plus.aws.job_runs import JobRuns
+from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.arguments import check_arguments
 from airflow_glue_plus.jobs.base import Job, PythonJob, StreamingJob
 from airflow_glue_plus.jobs.types import PySparkEtlJob
@@ -55,14 +55,17 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
         operator = {name: value for name, value in kwargs.items() if name not in given}
         super().__init__(python_callable=python_callable, job=job, **operator)
         if not job_name and self.get_dag():
-            self.job = dataclasses.replace(job, name=f"{self.dag_id}.{self.task_id}")
+            self.job = job.changed(name=f"{self.dag_id}.{self.task_id}")
         if self._script.returns and (isinstance(job, StreamingJob) or not self.wait_for_completion):
             self.job.refuse("the function", "returns a value, but the task does not wait for the run to end")
 
     def _request(self, context: Context) -> Mapping[str, Any]:
         script = upload(self._aws, self._script.text.encode(), str(self.job.script), self._assets)
-        self.job = dataclasses.replace(self.job, script=script)
-        self.arguments = {**(self.arguments or {}), function_runner.ARGUMENT: self._call}
+        self.job = self.job.changed(script=script)
+        call = json.loads(self._call)
+        if self._script.returns:  # each run has a place of its own, so that none can return another's result
+            call["result"] = split_s3(f"{self._assets}/results/{self.job.name}/{self._lifecycle.ticket.marker}.json")
+        self.arguments = {**(self.arguments or {}), function_runner.ARGUMENT: function_runner.pack(json.dumps(call))}
         return super()._request(context)
 
     def execute(self, context: Context) -> Any:
@@ -86,8 +89,7 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
             self.job.refuse("the argument", str(error))
         refuse_secrets(self.job, texts)
         call = {"args": list(self.op_args), "kwargs": keywords}
-        result = {"result": split_s3(self._result_uri(context))} if self._script.returns else {}
-        return json.dumps(function_runner.encode(call, "call") | result)
+        return json.dumps(function_runner.encode(call, "call"))
 
     @property
     def _assets(self) -> str:
@@ -99,23 +101,21 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
             )
         return assets.rstrip("/")
 
-    def _result_uri(self, context: Context) -> str:
-        """The same on every try, as a retry may take over the run of the try before it."""
-        ti = context["ti"]
-        owner = hashlib.sha256(repr((ti.dag_id, ti.task_id, ti.run_id, ti.map_index)).encode()).hexdigest()[:32]
-        return f"{self._assets}/results/{self.job.name}/{owner}.json"
-
     def _finish(self, context: Context, status: Status) -> Any:
-        context["ti"].xcom_push("summary", super()._finish(context, status))
+        super()._finish(context, status)
         if not self._script.returns:
             return None
-        uri, aws = self._result_uri(context), self._aws
-        bucket, key = split_s3(uri)
+        aws, runs = self._aws, JobRuns(self._aws, self.job.name)
+        # The run says where it put its result, as an earlier try may have started it.
+        arguments = aws.persist(lambda: runs.arguments(str(self._lifecycle.ticket.run_id)))
+        bucket, key = function_runner.unpack(arguments[f"--{function_runner.ARGUMENT}"])["result"]
+        uri = f"s3://{bucket}/{key}"
         content = aws.find(lambda: aws.s3.get_object(Bucket=bucket, Key=key)["Body"].read(), uri, "s3")
         if content is None:
-            raise RunFailedError(
+            raise runs.failure(
                 f"Run {status.run_id} of job {self.job.name!r} succeeded, but left no result at {uri}. "
-                "The function must end by returning, not by sys.exit()."
+                "The function must end by returning, not by sys.exit().",
+                status,
             )
         document = function_runner.loads(content)
         check_version(f"result, {uri},", document["version"])

@@ -13,7 +13,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
 
 from airflow_glue_plus.errors import InputError
 
@@ -46,12 +46,27 @@ def is_pending(value: object) -> bool:
     return hasattr(value, "resolve") and not isinstance(value, os.PathLike)
 
 
+def holds_pending(value: object) -> bool:
+    """Tell whether a value is pending, or has a pending one anywhere inside it."""
+    if isinstance(value, Description):
+        return holds_pending([value.name, value.options()])
+    if isinstance(value, Mapping):
+        return any(holds_pending(item) for item in value.values())
+    if isinstance(value, list | tuple):
+        return any(holds_pending(item) for item in value)
+    return is_pending(value)
+
+
 @dataclasses.dataclass(frozen=True, repr=False)
 class Description:
     """Something named whose options are checked when it is made. Subclasses are frozen, keyword-only dataclasses."""
 
     kind: ClassVar[str] = "description"
     name: str
+
+    if TYPE_CHECKING:  # these are no fields, so they take no part in comparisons
+        _given: ClassVar[frozenset[str]]
+        _written: ClassVar[Any]
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         fields = {field.name: field for field in dataclasses.fields(cls)}
@@ -64,7 +79,10 @@ class Description:
             for field in list(fields.values())[len(args) :]:
                 if field.default is field.default_factory is dataclasses.MISSING and field.name not in options:
                     raise InputError(f"{label} needs the option '{field.name}'")
-        return super().__new__(cls)
+        description = super().__new__(cls)
+        object.__setattr__(description, "_given", frozenset([*list(fields)[: len(args)], *options]))
+        object.__setattr__(description, "_written", None)
+        return description
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[^\x00-\x1f]{1,255}", self.name):
@@ -83,15 +101,39 @@ class Description:
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self)[1:])
         return {field.name: value for field, value in values if value != field.default}
 
+    def given(self) -> dict[str, Any]:
+        """Return the options that the user wrote, whether or not they differ from their defaults."""
+        names = [field.name for field in dataclasses.fields(self)[1:]]
+        if self._given.issuperset(names):  # dataclasses.replace() passes every field
+            return self.options()
+        return {name: getattr(self, name) for name in names if name in self._given}
+
+    @property
+    def written(self) -> Self:
+        """The description as it stands in the DAG file, with its templates."""
+        return self._written or self
+
+    def changed(self, **changes: Any) -> Self:
+        """Return a copy with other values, which still knows what the user wrote."""
+        copy = type(self)(**{"name": self.name, **self.given(), **changes})
+        object.__setattr__(copy, "_written", self._written)
+        return copy
+
     def rendered(self, render: Callable[[Any], Any]) -> Self:
-        """Return a copy in which ``render`` has filled every template, with all its fields checked."""
+        """Return a copy in which ``render`` has filled every template, with all its fields checked.
+
+        An option whose template renders to nothing gets its default.
+        """
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
-        changes: dict[str, Any] = {}
-        for name, value in {"name": self.name, **self.options()}.items():
+        options: dict[str, Any] = {}
+        for name, value in {"name": self.name, **self.given()}.items():
             new = render(dict(value) if isinstance(value, Mapping) else value)
             unset = is_pending(value) and new in (None, "", "None") and defaults[name] is not dataclasses.MISSING
-            changes[name] = defaults[name] if unset else new
-        return dataclasses.replace(self, **changes).final()
+            if not unset:
+                options[name] = new
+        copy = type(self)(**options)
+        object.__setattr__(copy, "_written", self.written)
+        return copy.final()
 
     def final(self) -> Self:
         """Check the fields that look like templates too, now that nothing is left to render."""

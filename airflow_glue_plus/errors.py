@@ -27,7 +27,28 @@ class AwsError(GluePlusError):
 
 
 class RunFailedError(GluePlusError):
-    """A job run, crawl, workflow run or evaluation did not succeed."""
+    """A job run, crawl, workflow run or evaluation did not succeed. The attributes are for alerts.
+
+    :param job: The name of the job, crawler, workflow or table.
+    :param run_id: The id of the run's last attempt.
+    :param state: The state in which Glue left it.
+    :param link: Its page in the AWS console.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        job: str | None = None,
+        run_id: str | None = None,
+        state: str | None = None,
+        link: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.job = job
+        self.run_id = run_id
+        self.state = state
+        self.link = link
 
 
 class QualityError(GluePlusError):

@@ -19,10 +19,11 @@ class JobParams(dict[str, Param]):
     overrides: dict[str, Any]
 
 
-def job_params(job: Job, *, prefix: str = "") -> JobParams:
+def job_params(job: Job, *, prefix: str = "", max_workers: int = 1000) -> JobParams:
     """Return titled, typed params for a job's size and its own default arguments, preset to the job's values.
 
     :param prefix: Goes before each param's name, so that one DAG can have the params of several jobs.
+    :param max_workers: The most workers that the form takes, unless the job itself has more.
     """
     if not isinstance(job, Job):
         raise InputError(f"job_params needs a description such as PySparkEtlJob(...), not {job!r}")
@@ -38,7 +39,7 @@ def job_params(job: Job, *, prefix: str = "") -> JobParams:
         as_json = schema["type"] in ("boolean", "array", "object")
         return f"{{{{ params[{prefix + name!r}]{' | tojson' if as_json else ''} }}}}"
 
-    for name, (value, title, schema) in _sizes(job).items():
+    for name, (value, title, schema) in _sizes(job, max_workers).items():
         if not is_pending(value):
             form.overrides[name] = add(name, value, title, **schema)
     for argument, value in job.default_arguments.items():
@@ -54,19 +55,20 @@ def job_params(job: Job, *, prefix: str = "") -> JobParams:
     return form
 
 
-def _sizes(job: Any) -> dict[str, tuple[Any, str, dict[str, Any]]]:
+def _sizes(job: Any, max_workers: int) -> dict[str, tuple[Any, str, dict[str, Any]]]:
     if not hasattr(job, "worker_type"):
         return {"max_capacity": (job.max_capacity, "Capacity in DPUs", {"type": "number", "enum": [0.0625, 1]})}
     version = None if is_pending(job.glue_version) else job.glue_version
     known = [name for name in worker_types(job.worker_kind, version) if not name.endswith("GRAVITON")]
     workers = {"type": "string", "enum": list(dict.fromkeys([*known, str(job.worker_type)]))}
     scaled = "With auto scaling, this is the most." if getattr(job, "auto_scaling", False) else None
+    most = max_workers if is_pending(job.number_of_workers) else max(max_workers, job.number_of_workers)
     sizes: dict[str, tuple[Any, str, dict[str, Any]]] = {
         "worker_type": (str(job.worker_type), "Worker type", workers),
         "number_of_workers": (
             job.number_of_workers,
             "Workers",
-            {"type": "integer", "minimum": 2, "description": scaled},
+            {"type": "integer", "minimum": 2, "maximum": most, "description": scaled},
         ),
     }
     if job.command == SPARK_COMMAND and not getattr(job, "queuing", False):

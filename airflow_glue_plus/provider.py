@@ -48,6 +48,7 @@ OPTIONS = {
         'JSON of prices for one DPU-hour that replace the list prices in cost estimates, like {"standard": 0.5}. '
         "The keys are standard, flex, standard_v6, flex_v6 and memory_optimized.",
     ),
+    "currency": Option("string", "USD", "The currency of cost estimates. Any other than USD needs all five `prices`."),
 }
 
 

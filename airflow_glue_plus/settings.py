@@ -10,7 +10,7 @@ from airflow.sdk.configuration import conf
 
 from airflow_glue_plus.aws.limits import Limits
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.jobs.cost import PRICES
+from airflow_glue_plus.jobs.cost import LIST_CURRENCY, PRICES, PriceList
 from airflow_glue_plus.provider import OPTIONS, SECTION
 
 
@@ -36,13 +36,23 @@ def limits() -> Limits:
     return Limits(**{field.name: number(field.name) for field in dataclasses.fields(Limits)})
 
 
-def prices() -> dict[str, float]:
+def prices() -> PriceList:
     """Return the price of a DPU-hour in each class."""
+    own, currency = _own_prices(), text("currency") or LIST_CURRENCY
+    if currency != LIST_CURRENCY and own.keys() != PRICES.keys():
+        raise InputError(
+            f"[{SECTION}] currency is {currency}, and the list prices are in {LIST_CURRENCY}. "
+            f"Give all of {', '.join(PRICES)} in [{SECTION}] prices."
+        )
+    return PriceList(PRICES | own, currency)
+
+
+def _own_prices() -> dict[str, float]:
     value = text("prices") or "{}"
     try:
         own = {key: float(price) for key, price in json.loads(value).items()}
         if own.keys() <= PRICES.keys():
-            return PRICES | own
+            return own
     except (ValueError, TypeError, AttributeError):
         pass
     raise InputError(f"[{SECTION}] prices must be JSON of numbers, with keys among {', '.join(PRICES)}, not {value!r}")

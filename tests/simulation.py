@@ -33,7 +33,7 @@ class World(Clock):
         self.glue.reset()
         self.random = random.Random(seed)
         self.state, self.xcom = {}, {}
-        self.try_number, self.max_tries = 0, 0
+        self.try_number, self.max_tries, self.retries, self.clears = 0, 0, 0, 0
         self.on_step = lambda: None
         self.operator = None
         self.deferrals = 0
@@ -91,7 +91,12 @@ class World(Clock):
         return [run["JobRunState"] for run in self.glue.runs()]
 
     def clear(self):
-        self.max_tries += self.try_number + 1
+        """As Airflow's ``clear_task_instances`` does."""
+        self.max_tries = self.try_number + self.retries
+        self.clears += 1
+
+    def allow_retries(self, retries):
+        self.max_tries = self.retries = retries
 
     def run_job(self, **options):
         return self.run(GlueRunJobOperator, **{"job": "job", "logs": "off", "lineage": False} | options)
@@ -104,9 +109,12 @@ class World(Clock):
         self.try_number += 1
         self.xcom = {}
         ti = SimpleNamespace(try_number=self.try_number, max_tries=self.max_tries, xcom_push=self.xcom.__setitem__)
-        context, resumed = {"ti": ti, "task_state_store": self}, None
+        context = {"ti": ti, "task_state_store": self, "dag_run": SimpleNamespace(clear_number=self.clears)}
+        resumed = None
         while True:
-            self.operator = cls(task_id="task", **options)  # each stretch on a worker is a new process
+            self.operator = cls(
+                task_id="task", retries=self.retries, **options
+            )  # each stretch on a worker is a new process
             self.operator._aws = self.aws()
             try:
                 if resumed is None:

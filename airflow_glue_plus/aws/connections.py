@@ -5,14 +5,18 @@ from __future__ import annotations
 import difflib
 import logging
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.faults import CallError, Fault
-from airflow_glue_plus.aws.ownership import claim, owned_tags, update_tags
+from airflow_glue_plus.aws.ownership import Deployer, claim, owned_tags, update_tags
 from airflow_glue_plus.aws.subnets import place
-from airflow_glue_plus.errors import AwsError
+from airflow_glue_plus.aws.unchanged import Expectation, expect_values
+from airflow_glue_plus.descriptions import holds_pending
+from airflow_glue_plus.errors import AwsError, InputError
+from airflow_glue_plus.jobs.adoption import connection_losses
 from airflow_glue_plus.jobs.connections import SECRET_PROPERTIES, Connection
+from airflow_glue_plus.jobs.owners import Owner
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,13 @@ _FILLED = {
 }
 
 
+class ConnectionDeployment(NamedTuple):
+    """What a deploy did, and the templated values that it stored."""
+
+    action: Literal["created", "updated", "unchanged"]
+    templated: list[Expectation]
+
+
 def find_connection(aws: Aws, name: str) -> Mapping[str, Any] | None:
     """Return a connection as GetConnection shows it, without its password."""
     reply = aws.find(lambda: aws.glue.get_connection(Name=name, HidePassword=True), f"connection {name!r}")
@@ -34,23 +45,24 @@ def find_connection(aws: Aws, name: str) -> Mapping[str, Any] | None:
 
 
 def deploy_connection(
-    aws: Aws, connection: Connection, *, adopt: bool = False, workers: int = 1
-) -> Literal["created", "updated", "unchanged"]:
+    aws: Aws, connection: Connection, deployer: Deployer, *, workers: int = 1
+) -> ConnectionDeployment:
     """Create or update the connection, for a job of so many workers. Any number of tasks can do this at once."""
     name, label = connection.name, f"connection {connection.name!r}"
     wanted: Any = connection.definition()
+    owner = Owner.of(deployer.dag_id, _unrendered(connection), connection.written)
     _check_keys(aws, connection)
     _check_secrets(aws, connection, wanted["ConnectionProperties"])
     current = find_connection(aws, name)
     if connection.subnet or connection.vpc:
         subnet = (current or {}).get(PLACEMENT, {}).get("SubnetId")
         wanted[PLACEMENT] = place(aws, connection, addresses=workers + 1, current=subnet)
+    expected = expect_values(f"connection/{name}", wanted, _templated_paths(connection, wanted))
 
     if current is None:
+        tags = owned_tags(connection.tags, owner)
         try:
-            aws.call(
-                lambda: aws.glue.create_connection(ConnectionInput=wanted, Tags=owned_tags(connection.tags)), label
-            )
+            aws.call(lambda: aws.glue.create_connection(ConnectionInput=wanted, Tags=tags), label)
         except CallError as error:
             if error.code != "AlreadyExistsException":
                 raise
@@ -58,20 +70,42 @@ def deploy_connection(
         else:
             _await_ready(aws, name)
             log.info("Created %s.", label)
-            return "created"
+            return ConnectionDeployment("created", expected)
 
-    tags = claim(aws, f"connection/{name}", adopt=adopt)
     old, new = _comparable(current), _comparable(wanted)
+    same_login = all(old.get(key) == new.get(key) for key in SECRET_PROPERTIES)
+    claimed = claim(aws, f"connection/{name}", owner, deployer.adopt, same_role=same_login)
+    if claimed.must_lose_nothing and (losses := connection_losses(connection, old, new)):
+        raise InputError(losses.refusal("connection", name))
     changes = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
     if changes or current.get("Status") == "FAILED":
         aws.call(lambda: aws.glue.update_connection(Name=name, ConnectionInput=wanted), label)
     if changes or current.get("Status", "READY") != "READY":
         _await_ready(aws, name)
-    changes += [f"Tags.{key}" for key in update_tags(aws, f"connection/{name}", tags, connection.tags)]
+    changes += [f"Tags.{key}" for key in update_tags(aws, claimed, connection.tags)]
     if not changes:
-        return "unchanged"
+        return ConnectionDeployment("unchanged", expected)
     log.info("Updated %s: %s.", label, ", ".join(changes))  # no values: an adopted URL may hold a password
-    return "updated"
+    return ConnectionDeployment("updated", expected)
+
+
+def _unrendered(connection: Connection) -> dict[str, Any]:
+    """Return what all runs of a description agree on."""
+    options = connection.written.options()
+    marked = {option: "{{}}" if holds_pending(value) else value for option, value in options.items()}
+    return marked | {"type": connection.connection_type}
+
+
+def _templated_paths(connection: Connection, wanted: Mapping[str, Any]) -> list[str]:
+    """Return all that a run gets from a connection, if any of it comes from a template."""
+    if not holds_pending(connection.written.options()):
+        return []
+    paths = [f"ConnectionProperties.{key}" for key in wanted["ConnectionProperties"] if key not in _FILLED]
+    if connection.subnet:  # in a VPC, another deploy may choose another subnet, which is as good
+        paths.append(f"{PLACEMENT}.SubnetId")
+    if PLACEMENT in wanted:
+        paths.append(f"{PLACEMENT}.SecurityGroupIdList")
+    return paths
 
 
 def _comparable(connection: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.job_runs import CLOCK_SKEW
 from airflow_glue_plus.aws.remote import Remote
@@ -50,6 +51,12 @@ class Crawls(Remote):
                 raise
             return error.code == "CrawlerStoppingException"
         return True
+
+    def link(self, run_id: str) -> str:
+        return console_url(self.aws, "glue", "v2", "data-catalog", "crawlers", "view", self.name)
+
+    def last_turnover(self, since: float) -> float | None:
+        return max((_started(crawl) for crawl in self._since(since) if "StartTime" in crawl), default=None)
 
     def _since(self, since: float) -> list[Crawl]:
         return sorted(self._list("START_TIME", "GE", str(max(int(since * 1000), 0))), key=_started)

@@ -1,9 +1,11 @@
 """Calls a function with the values in a run's argument, and stores what it returns.
 
 This file's text is the second half of each script that @task.glue_job makes. So it runs on Python 3.7, which Glue 3.0
-has, and imports only the standard library and boto3.
+has, and imports only the standard library and botocore. A Python shell job without the analytics libraries has no
+boto3.
 """
 
+import base64
 import datetime
 import decimal
 import json
@@ -63,15 +65,26 @@ def loads(text: Any) -> Any:
     return json.loads(text, object_hook=lambda found: READERS[found[TAG][0]](found[TAG][1]) if TAG in found else found)
 
 
+def pack(call: str) -> str:
+    """Return a call's JSON as an argument. AWS's guide says that nested JSON arrives whole only if it is encoded."""
+    return base64.b64encode(call.encode()).decode()
+
+
+def unpack(argument: str) -> Any:
+    """Return the call in a run's argument. Version 1 of that is plain JSON, which starts as base64 never does."""
+    return loads(argument if argument.startswith("{") else base64.b64decode(argument))
+
+
 def run(function: Any) -> None:
     """Carry out the call. A Ray job has its arguments in the environment, and the others in ``sys.argv``."""
     flag = f"--{ARGUMENT}"
     text = sys.argv[sys.argv.index(flag) + 1] if flag in sys.argv else os.environ.get(ARGUMENT)
-    call = loads(text or "{}")
+    call = unpack(text or "{}")
     value = function(*call.get("args", ()), **call.get("kwargs", {}))
     if call.get("result"):
-        import boto3
+        import botocore.session
 
         bucket, key = call["result"]
         body = json.dumps({"version": VERSION, "value": encode(value, "The function's result")})
-        boto3.client("s3").put_object(Bucket=bucket, Key=key, Body=body.encode(), ContentType="application/json")
+        s3: Any = botocore.session.get_session().create_client("s3")
+        s3.put_object(Bucket=bucket, Key=key, Body=body.encode(), ContentType="application/json")

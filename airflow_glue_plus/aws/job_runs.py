@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 
 from airflow_glue_plus.aws.calls import Aws
+from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.remote import Remote
 from airflow_glue_plus.jobs.arguments import MARKER
@@ -75,6 +76,18 @@ class JobRuns(Remote):
             return False
         reply = self.ask(lambda: self.aws.glue.batch_stop_job_run(JobName=self.name, JobRunIds=[status.run_id]))
         return not reply.get("Errors")  # a run that has just ended is an error here, and the next look shows it
+
+    def link(self, run_id: str) -> str:
+        return console_url(self.aws, "gluestudio", "job", self.name, "run", run_id)
+
+    def last_turnover(self, since: float) -> float | None:
+        times = [_time(run, field) or 0 for run in next(self._pages(PAGE)) for field in ("StartedOn", "CompletedOn")]
+        return max((time for time in times if time > since), default=None)
+
+    def arguments(self, run_id: str) -> Mapping[str, str]:
+        """Return the arguments that a run was started with, which do not include its job's."""
+        found: Mapping[str, str] = self._get(run_id).get("Arguments", {})
+        return found
 
     def live(self) -> list[str]:
         """Return the runs that have not ended, or that Glue is about to retry or restart."""
@@ -172,7 +185,8 @@ class JobRuns(Remote):
             "duration": sum(attempt.get("ExecutionTime", 0) for attempt in attempts),
             "usage": usage,
         }
-        return Status(run["Id"], run["JobRunState"], self._phase(run), reason, _time(run, "StartedOn"), details)
+        started, log_group = _time(run, "StartedOn"), run.get("LogGroupName", "")
+        return Status(run["Id"], run["JobRunState"], self._phase(run), reason, started, details, log_group)
 
 
 class StreamingJobRuns(JobRuns):

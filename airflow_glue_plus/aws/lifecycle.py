@@ -6,14 +6,15 @@ Jobs, crawls, workflow runs and evaluations all pass through here, in the blocki
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.limits import Limits
 from airflow_glue_plus.aws.remote import Remote, restore
-from airflow_glue_plus.aws.ticket import Store, Ticket
+from airflow_glue_plus.aws.ticket import Store, TaskTry, Ticket
+from airflow_glue_plus.aws.unchanged import Expectation, broken
 from airflow_glue_plus.errors import AwsError, RunFailedError
 from airflow_glue_plus.jobs.states import Phase, Status
 
@@ -60,18 +61,15 @@ def halt(remote: Remote, run_id: str, limits: Limits, *, wait: bool) -> Status:
 
 
 class Lifecycle:
-    """The run that belongs to one task instance.
+    """The run that belongs to one task instance."""
 
-    :param generation: A number that stays the same across the task's retries and changes when it is cleared.
-    """
-
-    def __init__(self, remote: Remote, store: Store, generation: int, limits: Limits) -> None:
+    def __init__(self, remote: Remote, store: Store, task_try: TaskTry, limits: Limits) -> None:
         self.remote = remote
         self.limits = limits
         self._store = store
         self._clock = remote.aws.clock
         self.abandoned = self._stop_when_abandoned = False
-        self._generation = generation
+        self._try = task_try
         self.ticket = Ticket.load(store) or self._new_ticket()
 
     def attach(self, request: Callable[[], Mapping[str, Any]], *, resuming: bool) -> Status | Pause:
@@ -86,67 +84,149 @@ class Lifecycle:
         if self.abandoned:  # the kill came while the request was on its way
             self.abandon(stop=self._stop_when_abandoned)
             self.check_abandoned()
+        self._check_start()
         return self._look(self.remote, patient=resuming)
 
+    def expect(self, at_start: Sequence[Expectation], throughout: Sequence[Expectation] = ()) -> None:
+        """Say, while the request is being made, what the run relies on that another deploy could change."""
+        self.ticket.expected_at_start = [*at_start, *throughout]
+        self.ticket.expected_throughout = list(throughout)
+
+    def check_end(self, status: Status) -> None:
+        """Fail a run that Glue calls a success, if it may have done something other than the task asked."""
+        self._check_single(status)
+        if status.ended and status.ok:
+            self._check_unchanged(self.ticket.expected_throughout)
+
+    def finish(self) -> None:
+        """Note that the task is about to succeed."""
+        self.ticket.finished = True
+        self.ticket.save(self._store)
+
     @property
-    def may_be_running(self) -> bool:
-        return self.ticket.run_id is not None or self.ticket.unanswered_since is not None
+    def owns_a_run(self) -> bool:
+        """The task started a run, or may have."""
+        return not self.ticket.joined and (self.ticket.run_id is not None or self.ticket.unanswered_since is not None)
+
+    @property
+    def run_description(self) -> str:
+        """The task's run in words from which someone can find it."""
+        remote, ticket = self._remote_of_ticket(), self.ticket
+        if ticket.run_id is None:
+            return f"any run of {remote} with the marker {ticket.marker}"
+        return f"run {ticket.run_id} of {remote} ({remote.link(ticket.run_id)})"
 
     def abandon(self, *, stop: bool) -> None:
         """Start nothing more, as the task is being killed. Safe in a signal handler: it stores nothing."""
         self.abandoned, self._stop_when_abandoned = True, stop
+        if stop and self.owns_a_run:
+            # Logged before any call, as the process may have only seconds left.
+            log.warning("The task is ending, so %s is to be stopped.", self.run_description)
+            self.stop_run()
+
+    def stop_run(self) -> None:
+        """Ask Glue to stop the task's run, looking for it first if its start went unanswered."""
         remote = self._remote_of_ticket()
-        if stop and not self.ticket.joined and (run_id := self.ticket.run_id or self._search(remote)):
+        if run_id := self.ticket.run_id or self._search(remote):
             halt(remote, run_id, self.limits, wait=False)
 
     def check_abandoned(self) -> None:
         """End the task if it was killed. Airflow's own signal handler only calls ``on_kill`` and returns."""
         if self.abandoned:
-            raise RunFailedError(f"The task was killed, so it no longer waits for {self.remote}.")
+            message = f"The task was killed, so it no longer waits for {self.remote}."
+            run_id = self.ticket.run_id
+            raise RunFailedError(message, job=self.remote.name, run_id=run_id, link=run_id and self.remote.link(run_id))
 
-    def check_single(self) -> None:
+    def _check_start(self) -> None:
+        if self.ticket.expected_at_start:
+            self._check_unchanged(self.ticket.expected_at_start)
+            self.ticket.expected_at_start = []
+            self.ticket.save(self._store)
+
+    def _check_unchanged(self, expected: Sequence[Expectation]) -> None:
+        """Stop the run and fail, if another deploy changed what it relies on."""
+        aws = self.remote.aws
+        changed = aws.persist(lambda: broken(aws, expected), self.limits.outage_timeout)
+        if not changed:
+            return
+        self.ticket.spoiled = True
+        self.ticket.save(self._store)
+        log.warning("Another deploy got in between, so %s is to be stopped.", self.run_description)
+        status = halt(self.remote, str(self.ticket.run_id), self.limits, wait=True)
+        raise self.remote.failure(
+            f"Another deploy changed {' and '.join(changed)}, so run {status.run_id} may not have had this task's "
+            f"values. It is {status.state}; check its output. A retry starts a new run. Runs that differ in a value "
+            "that cannot go with the run need a job each (put the template in the job's name too), or must take turns "
+            "(max_active_runs=1).",
+            status,
+        )
+
+    def _check_single(self, status: Status) -> None:
         """Fail if a request that seemed lost did start a run after all, so that a doubled run is never green."""
         if not self.ticket.resent:
             return
         if twins := [run_id for run_id in self._find(self.remote) if run_id != self.ticket.run_id]:
             for twin in twins:
                 halt(self.remote, twin, self.limits, wait=False)
-            raise RunFailedError(
+            raise self.remote.failure(
                 f"{self.remote} was started twice, as {self.ticket.run_id} and {', '.join(twins)}: a request went "
                 f"unanswered, and Glue listed its run more than {self.limits.listing_lag:.0f} s later. Check the "
-                "output, then mark the task successful or clear it. Raising [glue_plus] listing_lag makes this rarer."
+                "output, then mark the task successful or clear it. Raising [glue_plus] listing_lag makes this rarer.",
+                status,
             )
 
     def _take_over(self) -> Status | None:
         """Deal with what an earlier try left. Return the run's status if that run is still the task's own."""
         ticket, remote = self.ticket, self._remote_of_ticket()
-        same = remote is self.remote and ticket.generation == self._generation
+        is_retry = remote is self.remote and not ticket.was_cleared(self._try)
+        if is_retry:
+            ticket.try_number, ticket.dag_run_clears, ticket.finished = (
+                self._try.number,
+                self._try.dag_run_clears,
+                False,
+            )
         ticket.run_id = ticket.run_id or self._search(remote)
-        if ticket.run_id is None:
-            if same:  # the marker stays, so that a run that shows up late is still known as ours
-                ticket.busy_since, ticket.refusals = None, 0
-            else:
-                self.ticket = self._new_ticket()
+        if ticket.run_id is None and is_retry:  # the marker stays, so that a run that shows up late is known as ours
+            ticket.busy_since, ticket.refusals = None, 0
+            return None
+
+        can_go_on = is_retry and not ticket.spoiled
+        status = self._left_run(remote, stop=not can_go_on and not ticket.joined)
+        if status and can_go_on and status.phase is not Phase.FAILED:
+            log.info("Starting nothing: an earlier try started %s, which is %s.", self.run_description, status.state)
+            self._settle(str(ticket.run_id))
+            self._check_start()
+            return status
+
+        self.ticket = self._new_ticket()
+        if status:
+            log.info(
+                "%s, so it leaves run %s behind.",
+                "This is a retry" if is_retry else "The task was cleared",
+                status.run_id,
+            )
+        if is_retry:
+            self.ticket.earlier = ticket.earlier
+            if status and "usage" in status.details:
+                self.ticket.earlier.append(dict(status.details))
+        return None
+
+    def _left_run(self, remote: Remote, *, stop: bool) -> Status | None:
+        """Look at an earlier try's run, if there is one. One that is to ``stop``, or is stopping, is waited for."""
+        run_id = self.ticket.run_id
+        if run_id is None:
             return None
         try:
             status = self._look(remote, patient=True)
-            if not status.ended and (not same or status.phase is Phase.STOPPING):
+            if not status.ended and (stop or status.phase is Phase.STOPPING):
                 log.info("An earlier try left a run of %s, which must end first: %s.", remote, status)
-                status = halt(remote, ticket.run_id, self.limits, wait=True)
+                status = halt(remote, run_id, self.limits, wait=True)
         except CallError as error:
             if error.fault is not Fault.MISSING:
                 raise
-            log.info("Glue no longer knows run %s of an earlier try.", ticket.run_id)
-        else:
-            if same and status.phase is not Phase.FAILED:
-                log.info("Starting nothing: an earlier try started %s, and %s.", remote, status)
-                self._settle(ticket.run_id)
-                return status
-            log.info(
-                "%s, so a new run follows %s.", "This is a retry" if same else "The task was cleared", status.run_id
-            )
-        self.ticket = self._new_ticket()
-        return None
+            log.info("Glue no longer knows run %s of an earlier try.", run_id)
+            return None
+        return status
 
     def _start(self, request: Callable[[], Mapping[str, Any]]) -> Pause | None:
         ticket, prepared = self.ticket, request()
@@ -155,6 +235,7 @@ class Lifecycle:
                 "Starting nothing: %s is already running as %s, with the definition it started with.", self.remote, live
             )
             ticket.joined = True
+            self.expect([])
             self._settle(live)
             return None
         try:
@@ -163,7 +244,7 @@ class Lifecycle:
             if error.fault is not Fault.BUSY:
                 raise
             return self._pause(error)
-        log.info("Started %s as run %s.", self.remote, ticket.run_id)
+        log.info("Started %s as run %s: %s", self.remote, ticket.run_id, self.remote.link(str(ticket.run_id)))
         return None
 
     def _send(self, request: Mapping[str, Any]) -> str:
@@ -239,24 +320,32 @@ class Lifecycle:
     def _pause(self, refusal: CallError) -> Pause:
         ticket, now = self.ticket, self._clock.now()
         ticket.busy_since = now if ticket.busy_since is None else ticket.busy_since
+        if now >= ticket.busy_since + self.limits.busy_timeout:
+            ticket.busy_since = self._last_turnover(ticket.busy_since)
         ticket.refusals += 1
         ticket.save(self._store)
         left = ticket.busy_since + self.limits.busy_timeout - now
         if left <= 0:
             raise AwsError(
-                f"{refusal} Glue had no room for {self.limits.busy_timeout:.0f} s. "
+                f"{refusal} Glue had no room for {self.limits.busy_timeout:.0f} s, and no other run took its turn. "
                 "Allow more runs at once (max_concurrent_runs, or the account's quota), or raise busy_timeout."
             )
         seconds = min(self._clock.backoff(ticket.refusals, first=2 * self.limits.poll_interval, longest=120), left)
         log.info("%s Trying again in %.0f s.", refusal, seconds)
         return Pause(seconds)
 
+    def _last_turnover(self, since: float) -> float:
+        """Return when the wait began or, if other runs have taken their turns since, when the last one did."""
+        moved = self.remote.aws.persist(lambda: self.remote.last_turnover(since))
+        return min(moved, self._clock.now()) if moved else since
+
     def _settle(self, run_id: str) -> None:
         self.ticket.run_id, self.ticket.unanswered_since = run_id, None
         self.ticket.save(self._store)
 
     def _new_ticket(self) -> Ticket:
-        return Ticket(self.remote.kind, self.remote.name, self._generation)
+        counters: dict[str, Any] = {"try_number": self._try.number, "dag_run_clears": self._try.dag_run_clears}
+        return Ticket(self.remote.kind, self.remote.name, self._try.max_tries, **counters)
 
     def _remote_of_ticket(self) -> Remote:
         same = (self.ticket.kind, self.ticket.name) == (self.remote.kind, self.remote.name)

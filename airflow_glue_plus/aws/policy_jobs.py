@@ -135,8 +135,13 @@ class JobGrants:
 
     def log_reader(self) -> None:
         if definition := self.definition:
-            stem = log_group_stem(definition, run_arguments(definition, self._given), self._security)
-            self.policy.allow(may.READ_LOGS, *(f"log-group:{stem}/{group}:{ANY}" for group in ("output", "error")))
+            stems = [log_group_stem(definition, run_arguments(definition, self._given))]
+            if security := self._security or definition.get("SecurityConfiguration"):
+                stems.append(
+                    f"{stems[0]}/{security}-role/{ANY}"
+                )  # used if it encrypts logs; then comes the role's path
+            for stem in stems:
+                self.policy.allow(may.READ_LOGS, *(f"log-group:{stem}/{group}:{ANY}" for group in ("output", "error")))
 
     def lineage_reader(self) -> None:
         """Grant what reads the script, and looks up its tables and connections. No data and no secret is read."""
@@ -196,7 +201,7 @@ class JobGrants:
         return (item for item in (self.job.connections if self.job else ()) if isinstance(item, Connection))
 
     def _logs(self, definition: Json, arguments: Mapping[str, str]) -> None:
-        stem = log_group_stem({**definition, "SecurityConfiguration": None}, arguments, None)
+        stem = log_group_stem(definition, arguments)
         groups = [f"log-group:{'/aws-glue/ray' if definition['Command']['Name'] == RAY_COMMAND else stem}/{ANY}"]
         if own := arguments.get("--continuous-log-logGroup"):
             groups.append(f"log-group:{own}{ANY}")  # a security configuration adds its name

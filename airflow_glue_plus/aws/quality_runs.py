@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 from airflow_glue_plus.aws.faults import CallError, Fault
-from airflow_glue_plus.aws.quality_results import data_source
+from airflow_glue_plus.aws.quality_results import data_source, table_url
 from airflow_glue_plus.aws.remote import Remote
 from airflow_glue_plus.jobs.states import JOB_PHASES, Status, unknown_phase
 
@@ -55,6 +55,9 @@ class _QualityRuns(Remote):
                 raise
             return False  # it ended meanwhile
         return True
+
+    def link(self, run_id: str) -> str:
+        return table_url(self.aws, self.name)
 
     def _newest(self, since: float) -> str | None:
         request: Any = {

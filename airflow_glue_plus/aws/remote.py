@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.faults import CallError
-from airflow_glue_plus.errors import UnsupportedError
+from airflow_glue_plus.errors import RunFailedError, UnsupportedError
 from airflow_glue_plus.jobs.states import Status
 
 T = TypeVar("T")
@@ -60,6 +60,18 @@ class Remote(ABC):
     def joinable(self) -> str | None:
         """Return a live run to wait for instead of starting one."""
         return None
+
+    def last_turnover(self, since: float) -> float | None:
+        """Return when another run last started or ended, if after ``since``. It shows that a queue is moving."""
+        return None
+
+    @abstractmethod
+    def link(self, run_id: str) -> str:
+        """Return the page of the AWS console that shows a run."""
+
+    def failure(self, message: str, status: Status, kind: type[RunFailedError] = RunFailedError) -> RunFailedError:
+        """Return the error for a run that cannot count as a success."""
+        return kind(message, job=self.name, run_id=status.run_id, state=status.state, link=self.link(status.run_id))
 
     @abstractmethod
     def start(self, request: Mapping[str, Any], marker: str) -> str | None:

@@ -7,10 +7,11 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from airflow_glue_plus.aws.unchanged import Expectation
 from airflow_glue_plus.stored import check_version
 
 KEY = "glue_plus.run"
-VERSION = 1
+VERSION = 2
 
 
 class Store(Protocol):
@@ -21,14 +22,27 @@ class Store(Protocol):
     def set(self, key: str, value: Any) -> None: ...
 
 
+@dataclasses.dataclass(frozen=True)
+class TaskTry:
+    """Airflow's counters for one try of a task, from which a clear is told from a retry."""
+
+    number: int
+    max_tries: int
+    retries: int
+    dag_run_clears: int
+
+
 @dataclasses.dataclass
 class Ticket:
-    """One intended run. It is stored before each start request, so no request can be forgotten."""
+    """One intended run. It is stored before each start request, so no request can be forgotten.
+
+    Version 1 has the fields up to ``refusals``. The others then take their defaults.
+    """
 
     kind: str
     name: str
     generation: int
-    """The same across a task's retries, and different after a clear."""
+    """The task's ``max_tries``."""
     marker: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
     run_id: str | None = None
     joined: bool = False
@@ -43,6 +57,29 @@ class Ticket:
     """A request went unanswered, no run showed up, and another was sent."""
     busy_since: float | None = None
     refusals: int = 0
+    try_number: int | None = None
+    """The last try that held the ticket."""
+    dag_run_clears: int = 0
+    finished: bool = False
+    """That try went on to succeed."""
+    expected_at_start: list[Expectation] = dataclasses.field(default_factory=list)
+    """What must be checked once the run has started. It is emptied by the check."""
+    expected_throughout: list[Expectation] = dataclasses.field(default_factory=list)
+    """What must still hold when the run ends."""
+    spoiled: bool = False
+    """One of those checks failed, so the run counts as failed however it ends."""
+    earlier: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    """The attempts, duration and usage of each job run that an earlier try lost, since the last clear."""
+
+    def was_cleared(self, now: TaskTry) -> bool:
+        """Tell whether the task was cleared since it last held the ticket, and not merely retried."""
+        if now.max_tries != self.generation:
+            return True
+        # A clear sets max_tries to the last try's number plus the retries. That can be its old value, if the retries
+        # were lowered. Lowering them without a clear looks the same, so a second sign is needed.
+        cleared_at = now.max_tries - now.retries
+        may_be_cleared = self.try_number is not None and self.try_number <= cleared_at < now.number
+        return may_be_cleared and (self.finished or now.dag_run_clears != self.dag_run_clears)
 
     def save(self, store: Store) -> None:
         store.set(KEY, {"version": VERSION, **dataclasses.asdict(self)})

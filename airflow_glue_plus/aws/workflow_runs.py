@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.aws.faults import CallError
 from airflow_glue_plus.aws.job_runs import CLOCK_SKEW
 from airflow_glue_plus.aws.remote import Remote
@@ -59,6 +60,13 @@ class WorkflowRuns(Remote):
                 raise
             return False
         return True
+
+    def link(self, run_id: str) -> str:
+        return console_url(self.aws, "glue", "v2", "etl-configuration", "workflows", "view", self.name)
+
+    def last_turnover(self, since: float) -> float | None:
+        starts = [run["StartedOn"].timestamp() for run in self._runs(since)]
+        return max((start for start in starts if start > since), default=None)
 
     def _get(self, run_id: str, *, graph: bool) -> Json:
         return self.ask(lambda: self.aws.glue.get_workflow_run(Name=self.name, RunId=run_id, IncludeGraph=graph))["Run"]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.faults import CallError, Fault
-from airflow_glue_plus.aws.ownership import claim, owned_tags
+from airflow_glue_plus.aws.ownership import Claim, Deployer, claim, owned_tags, update_tags
 from airflow_glue_plus.errors import AwsError, InputError
+from airflow_glue_plus.jobs.owners import Owner
+from airflow_glue_plus.workflow.adoption import workflow_losses
 from airflow_glue_plus.workflow.from_glue import triggers_in
 from airflow_glue_plus.workflow.to_glue import SWITCHABLE, NativeTrigger, NativeWorkflow
 
@@ -29,13 +32,13 @@ def read_workflow(aws: Aws, name: str) -> Json:
 class Deployment:
     """Making one only looks, and refuses if the workflow or one of its triggers' names is someone else's."""
 
-    def __init__(self, aws: Aws, wanted: NativeWorkflow, *, adopt: bool = False) -> None:
+    def __init__(self, aws: Aws, wanted: NativeWorkflow, deployer: Deployer, written: object = None) -> None:
         self._aws, self._wanted = aws, wanted
+        self._owner = Owner.of(deployer.dag_id, dataclasses.asdict(wanted), written or wanted)
         self._changes: list[str] = []
         self._updated: set[str] = set()
         current = self._aws.persist(self._get_workflow)
-        if current:
-            claim(aws, f"workflow/{wanted.name}", adopt=adopt)
+        self._claimed = self._claim(current, deployer) if current else None
         self._present = triggers_in(current or {})
         for name in wanted.triggers.keys() - self._present.keys():
             taken = aws.persist(partial(self._get_trigger, name))
@@ -54,7 +57,20 @@ class Deployment:
                 self._settle(name, partial(self._remove_trigger, name))
         for name, wanted in self._wanted.triggers.items():
             self._settle(name, partial(self._put_trigger, name, wanted))
+        if self._claimed:
+            update_tags(self._aws, self._claimed, {})
         return list(dict.fromkeys(self._changes))
+
+    def _claim(self, current: Json, deployer: Deployer) -> Claim:
+        name = self._wanted.name
+        claimed = claim(self._aws, f"workflow/{name}", self._owner, deployer.adopt)
+        if claimed.must_lose_nothing and (losses := workflow_losses(current, self._wanted)):
+            raise InputError(
+                f"The Glue workflow {name!r} has what its description lacks, so it is left as it is: "
+                f"{'; '.join(losses)}. `glue-plus workflow import` prints a description that has it all. "
+                'To drop these on purpose, set adopt="replace".'
+            )
+        return claimed
 
     def _ask(self, operation: str, noun: str, name: str, **members: Any) -> Any:
         return self._aws.once(lambda: getattr(self._aws.glue, operation)(Name=name, **members), f"{noun} {name!r}")
@@ -81,7 +97,7 @@ class Deployment:
     def _put_workflow(self) -> None:
         name, definition = self._wanted.name, self._wanted.definition
         if (current := self._get_workflow()) is None:
-            self._change("create", "workflow", name, Tags=owned_tags({}), **definition)
+            self._change("create", "workflow", name, Tags=owned_tags({}, self._owner), **definition)
         elif _given(current, WORKFLOW_MEMBERS) != definition:
             self._change("update", "workflow", name, **{"Description": "", "DefaultRunProperties": {}} | definition)
 

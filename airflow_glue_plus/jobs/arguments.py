@@ -5,19 +5,21 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from airflow_glue_plus.descriptions import FrozenDict, is_pending, mapping, plain
+from airflow_glue_plus.descriptions import FrozenDict, is_pending, mapping, optional, plain
+from airflow_glue_plus.jobs.option_places import LIST_ARGUMENTS, MODULE_ARGUMENTS
 from airflow_glue_plus.sensitive import is_secret
 
 MARKER = "--glue_plus_marker"
 RESERVED = ("--debug", "--mode", "--JOB_NAME", "--endpoint", MARKER)
 SIZE_LIMIT = 260_000
 CONF = "--conf"
+EXTENSIONS = "spark.sql.extensions"
 _WITHOUT_DASHES = ("library-set",)
 _ON_WHEN_PRESENT = ("--enable-metrics",)
 SECRET_ADVICE = (
@@ -54,7 +56,8 @@ def _passable(value: Any) -> Any:
     return value
 
 
-def _refuse_secret(name: str, value: Any) -> None:
+def refuse_secret(name: str, value: Any) -> None:
+    """Raise ``ValueError`` if an argument or a setting is a secret."""
     if value is not None and is_secret(name, _text_or_template(value)):
         raise ValueError(f"{name!r} looks like a secret. {SECRET_ADVICE}")
 
@@ -75,20 +78,20 @@ def check_arguments(value: Any) -> FrozenDict[Any]:
             raise ValueError(f"{given!r} is reserved. These names cannot be set: {', '.join(RESERVED)}")
         if name in checked:
             raise ValueError(f"has {name!r} twice, with and without its dashes")
-        _refuse_secret(name, item)
+        refuse_secret(name, item)
         checked[name] = item
     return FrozenDict(checked)
 
 
-def check_spark_conf(value: Any) -> FrozenDict[str]:
+def check_spark_conf(value: Any) -> FrozenDict[str | None]:
     """Refuse settings that would not come back as they are from the one ``--conf`` string."""
-    checked = mapping(argument_text)(value)
+    checked = mapping(optional(argument_text))(value)
     for key, item in checked.items():
         if not re.fullmatch(r"[^\s=]+", key):
             raise ValueError(f"{key!r} is not the name of a Spark setting")
         if re.search(r"\s--conf(\s|$)", str(item)):
             raise ValueError(f"{key!r} holds '--conf'; give each setting a key of its own")
-        _refuse_secret(key, item)
+        refuse_secret(key, item)
     return FrozenDict(checked)
 
 
@@ -100,19 +103,69 @@ def merge_arguments(*layers: Mapping[str, Any]) -> dict[str, str]:
             if value is None or (name in _ON_WHEN_PRESENT and argument_text(value).lower() == "false"):
                 merged.pop(name, None)
             elif name == CONF and CONF in merged:
-                merged |= conf_argument(_settings(merged[CONF]) | _settings(argument_text(value)))
+                merged |= conf_argument(merge_settings(conf_settings(merged[CONF]), conf_settings(value)))
+            elif name in LIST_ARGUMENTS and isinstance(value, list | tuple):
+                merged[name] = ",".join(list_items(value))
             else:
                 merged[name] = argument_text(value)
     return merged
 
 
-def conf_argument(settings: Mapping[str, str]) -> dict[str, str]:
+def list_items(value: Any) -> list[str]:
+    """Return the items of an argument such as ``--extra-jars``, given as a list or as text with commas."""
+    if value is None:
+        return []
+    if isinstance(value, list | tuple):
+        return [argument_text(item) for item in value]
+    # In "a>=1,<2" the comma is inside one requirement.
+    items = re.split(r",(?!\s*[<>=!~])", argument_text(value))
+    return [item.strip() for item in items if item.strip()]
+
+
+def join_lists(*lists: Any) -> str:
+    """Return the items of all the lists, each once, as one argument."""
+    return ",".join(dict.fromkeys(item for value in lists for item in list_items(value)))
+
+
+def item_name(argument: str, item: str) -> str:
+    """Return what two versions of a library have in common: ``PyArrow==21`` is pyarrow, and ``s3://b/x.zip`` x.zip."""
+    if argument in MODULE_ARGUMENTS and "://" not in item:
+        return re.split(r"[^\w.-]", item)[0].lower().replace("_", "-")
+    return item.rstrip("/").rpartition("/")[2]
+
+
+def items_not_in(argument: str, items: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Return the items of which the others have no version."""
+    names = {item_name(argument, other) for other in others}
+    return [item for item in items if item_name(argument, item) not in names]
+
+
+def merge_settings(*layers: Mapping[str, str | None]) -> dict[str, str]:
+    """Merge Spark settings; later ones win, None removes one, and ``spark.sql.extensions`` add up."""
+    merged: dict[str, str] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            if value is None:
+                merged.pop(key, None)
+            elif key == EXTENSIONS:
+                merged[key] = join_lists(merged.get(key), value)
+            else:
+                merged[key] = value
+    return merged
+
+
+def conf_argument(settings: Mapping[str, str | None]) -> dict[str, str]:
     """Return the one argument that holds all Spark settings, or nothing when there are none."""
-    return {CONF: " --conf ".join(f"{key}={value}" for key, value in settings.items())} if settings else {}
+    pairs = [f"{key}={value}" for key, value in settings.items() if value is not None]
+    return {CONF: " --conf ".join(pairs)} if pairs else {}
 
 
-def _settings(conf: str) -> dict[str, str]:
-    pairs = (setting.partition("=") for setting in re.split(r"(?:^|\s+)--conf\s+", conf.strip()) if setting)
+def conf_settings(conf: Any) -> dict[str, str]:
+    """Return the settings in a value of ``--conf``, such as ``a=1 --conf b=2``."""
+    if conf is None:
+        return {}
+    settings = re.split(r"(?:^|\s+)--conf\s+", argument_text(conf).strip())
+    pairs = (setting.partition("=") for setting in settings if setting)
     return {key: value for key, _, value in pairs}
 
 

@@ -1,13 +1,43 @@
 """What every type of job has, and the families of options that some types add."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from airflow_glue_plus.descriptions import EMPTY, Description, is_pending, optional, text, whole
 from airflow_glue_plus.jobs import fields
-from airflow_glue_plus.jobs.arguments import conf_argument, merge_arguments, size_problem
-from airflow_glue_plus.jobs.facts import SPARK_COMMAND, STREAMING_COMMAND, GlueVersion, WorkerType, version_number
+from airflow_glue_plus.jobs.arguments import (
+    CONF,
+    conf_argument,
+    conf_settings,
+    join_lists,
+    list_items,
+    merge_arguments,
+    merge_settings,
+    refuse_secret,
+    size_problem,
+)
+from airflow_glue_plus.jobs.conflicts import check_raw_arguments
+from airflow_glue_plus.jobs.facts import (
+    SPARK_COMMAND,
+    STREAMING_COMMAND,
+    Bookmarks,
+    GlueVersion,
+    WorkerType,
+    version_number,
+)
+from airflow_glue_plus.jobs.option_places import (
+    ARGUMENT_SECTIONS,
+    BOOKMARKS,
+    DEFAULT,
+    FIXED,
+    FORMATS,
+    LIST_ARGUMENTS,
+    SPARK_UI_PATH,
+    list_options,
+    overlay,
+)
+from airflow_glue_plus.jobs.spark_defaults import default_settings
 from airflow_glue_plus.workflow.conditions import JobConditions
 
 Locate = Callable[[str], str]
@@ -46,10 +76,13 @@ class Job(Description, JobConditions):
     security_configuration: fields.OptionalName = None
     api_overrides: fields.ApiOverrides = EMPTY
 
-    def definition(self, locate: Locate = str, assets: str | None = None) -> dict[str, Any]:
+    def definition(self, locate: Locate = str, assets: str | None = None, region: str | None = None) -> dict[str, Any]:
         """Return the job as the ``JobUpdate`` of Glue's API. ``assets`` stands in for the job's own, if it has none."""
-        arguments = merge_arguments(self._arguments(locate, self.assets or assets), self.default_arguments)
-        fixed = merge_arguments(self.non_overridable_arguments)
+        own = merge_arguments(self._arguments(locate, self.assets or assets))
+        arguments = self._with_raw(own, self.default_arguments, region)
+        # A non-overridable list or --conf hides the default one, so it must hold what the options say too.
+        with_fixed = self._with_raw(own, self.non_overridable_arguments, region)
+        fixed = {name: with_fixed[name] for name in merge_arguments(self.non_overridable_arguments)}
         if problem := size_problem(arguments | fixed):
             self.refuse("default_arguments", problem)
         names = [item if isinstance(item, str) else item.name for item in self.connections]
@@ -57,8 +90,8 @@ class Job(Description, JobConditions):
             "Role": self.role,
             "Description": self.description,
             "Command": {"Name": self.command, "ScriptLocation": locate(str(self.script))},
-            "DefaultArguments": arguments,
-            "NonOverridableArguments": fixed or None,
+            DEFAULT: arguments,
+            FIXED: fixed or None,
             "Timeout": self.timeout,
             "MaxRetries": self.max_retries,
             "ExecutionProperty": {"MaxConcurrentRuns": self.max_concurrent_runs},
@@ -68,24 +101,42 @@ class Job(Description, JobConditions):
         return overlay(overlay(definition, self._fields()), self.api_overrides)
 
     def check(self) -> None:
+        check_raw_arguments(self, self.command, self.language)
+        if not is_pending(self.api_overrides):
+            self._check_api_overrides()
+
+    def raw_argument(self, name: str) -> Any:
+        """Return the value that the user gave an argument by its own name, if any."""
+        for arguments in (self.non_overridable_arguments, self.default_arguments):
+            if not is_pending(arguments) and arguments.get(name) is not None:
+                return arguments[name]
+        return None
+
+    def _check_api_overrides(self) -> None:
         for field in ("Name", "Tags"):
-            if not is_pending(self.api_overrides) and field in self.api_overrides:
+            if field in self.api_overrides:
                 self.refuse("api_overrides", f"cannot set {field}; use the option '{field.lower()}'")
+        for section in ARGUMENT_SECTIONS.values():
+            if isinstance(self.api_overrides.get(section), dict):
+                for name, value in self.api_overrides[section].items():
+                    try:
+                        refuse_secret(name, value)
+                    except ValueError as problem:
+                        self.refuse("api_overrides", str(problem))
+
+    def _with_raw(self, own: dict[str, str], raw: Mapping[str, Any], region: str | None) -> dict[str, str]:
+        """Lay raw arguments over those that the options give. Lists are joined."""
+        arguments = merge_arguments(own, raw)
+        for name in LIST_ARGUMENTS:
+            if name in own and raw.get(name) is not None:
+                arguments[name] = join_lists(own[name], raw[name])
+        return arguments
 
     def _arguments(self, locate: Locate, assets: str | None) -> dict[str, Any]:
         return {}
 
     def _fields(self) -> dict[str, Any]:
         return {}
-
-
-def overlay(base: dict[str, Any], changes: Any) -> dict[str, Any]:
-    """Lay the changes over an API request, nested dicts key by key. None removes a field."""
-    merged = dict(base)
-    for key, value in changes.items():
-        nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = overlay(merged[key], value) if nested else value
-    return {key: value for key, value in merged.items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -110,12 +161,12 @@ class PythonJob(Job):
     extra_python_files: fields.Files = ()
     python_modules: fields.Modules = ()
 
-    _library_arguments: ClassVar[tuple[str, str]] = ("--extra-py-files", "--additional-python-modules")
-
     def _arguments(self, locate: Locate, assets: str | None) -> dict[str, Any]:
-        files, modules = self._library_arguments
-        own = {files: joined(self.extra_python_files, locate), modules: joined(self.python_modules)}
-        return super()._arguments(locate, assets) | own
+        names = list_options(self.command)
+        return super()._arguments(locate, assets) | {
+            names["extra_python_files"]: joined(self.extra_python_files, locate),
+            names["python_modules"]: joined(self.python_modules),
+        }
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -133,6 +184,7 @@ class SparkJob(Job):
     observability_metrics: fields.Flag = True
     spark_ui: fields.Flag = True
     live_logs: fields.Flag = True
+    data_catalog: fields.Flag = True
     extra_jars: fields.Files = ()
     extra_files: fields.Files = ()
     datalake_formats: fields.Formats = ()
@@ -156,12 +208,22 @@ class SparkJob(Job):
             "--enable-observability-metrics": when(self.observability_metrics and version >= 4),
             "--enable-continuous-cloudwatch-log": when(self.live_logs and version < 5),  # later ones always log live
             "--enable-spark-ui": when(self.spark_ui),
-            "--spark-event-logs-path": self._spark_ui_path(locate, assets) if self.spark_ui else None,
+            "--enable-glue-datacatalog": when(self.data_catalog),
+            SPARK_UI_PATH: self._spark_ui_path(locate, assets) if self.spark_ui else None,
             "--extra-jars": joined(self.extra_jars, locate),
             "--extra-files": joined(self.extra_files, locate),
-            "--datalake-formats": joined(self.datalake_formats),
-            **conf_argument(self.spark_conf),
+            FORMATS: joined(self.datalake_formats),
         }
+
+    def _with_raw(self, own: dict[str, str], raw: Mapping[str, Any], region: str | None) -> dict[str, str]:
+        arguments = super()._with_raw(own, raw, region)
+        if CONF in raw and raw[CONF] is None:
+            return arguments
+        formats = list_items(join_lists(self.datalake_formats, self.raw_argument(FORMATS)))
+        raw_settings = conf_settings(raw.get(CONF))
+        version = version_number(self.glue_version)
+        defaults = default_settings(version, region, formats, {**self.spark_conf, **raw_settings})
+        return arguments | conf_argument(merge_settings(defaults, self.spark_conf, raw_settings))
 
     def _spark_ui_path(self, locate: Locate, assets: str | None) -> str:
         prefix = assets.rstrip("/") if assets else locate(str(self.script)).rpartition("/")[0]
@@ -195,8 +257,13 @@ class BatchJob(SparkJob):
 
     bookmarks: fields.BookmarkMode = None
 
+    def check(self) -> None:
+        super().check()
+        if (self.raw_argument(BOOKMARKS) or self.bookmarks) == Bookmarks.ENABLE:
+            fields.check_runs_alone(self, "bookmarks", self.max_concurrent_runs)
+
     def _arguments(self, locate: Locate, assets: str | None) -> dict[str, Any]:
-        return super()._arguments(locate, assets) | {"--job-bookmark-option": self.bookmarks}
+        return super()._arguments(locate, assets) | {BOOKMARKS: self.bookmarks}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

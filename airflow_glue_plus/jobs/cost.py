@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from airflow_glue_plus.jobs.facts import WORKERS, version_number
 from airflow_glue_plus.jobs.states import Status
 
-# List prices in US dollars for one DPU-hour, in the cheapest regions.
+# List prices for one DPU-hour, in the cheapest regions.
+LIST_CURRENCY = "USD"
 PRICES = {"standard": 0.44, "flex": 0.29, "standard_v6": 0.308, "flex_v6": 0.203, "memory_optimized": 0.52}
 MINIMUM_SECONDS = 60
 
@@ -32,15 +34,28 @@ def price_class(run: Mapping[str, Any]) -> str:
     return ("flex" if run.get("ExecutionClass") == "FLEX" else "standard") + ("_v6" if cheaper else "")
 
 
-def summary(job: str, status: Status, prices: Mapping[str, float]) -> dict[str, Any]:
-    """Return what a task reports of a job run. The figures add up all attempts."""
-    usage = status.details.get("usage", {})
+@dataclass(frozen=True)
+class PriceList:
+    """The price of one DPU-hour in each class of ``PRICES``."""
+
+    per_dpu_hour: Mapping[str, float]
+    currency: str
+
+
+def summary(job: str, status: Status, prices: PriceList, earlier: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
+    """Return what a task reports of a job run.
+
+    The figures add up Glue's attempts, and the ``earlier`` runs of the task: the details of each one's last status.
+    """
+    runs = [*earlier, status.details]
+    usage = [item for run in runs for item in run.get("usage", {}).items()]
     return {
         "job": job,
         "run_id": status.run_id,
         "state": status.state,
-        "attempts": status.details.get("attempts", 1),
-        "duration": status.details.get("duration", 0),
-        "dpu_seconds": round(sum(usage.values()), 2),
-        "estimated_cost": round(sum(seconds * prices[key] / 3600 for key, seconds in usage.items()), 6),
+        "attempts": sum(run.get("attempts", 1) for run in runs),
+        "duration": sum(run.get("duration", 0) for run in runs),
+        "dpu_seconds": round(sum(seconds for _, seconds in usage), 2),
+        "estimated_cost": round(sum(seconds * prices.per_dpu_hour[key] / 3600 for key, seconds in usage), 6),
+        "currency": prices.currency,
     }

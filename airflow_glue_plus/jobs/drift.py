@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from airflow_glue_plus.jobs.facts import SPARK_COMMAND, STREAMING_COMMAND, version_number
+from airflow_glue_plus.jobs.option_places import flatten
 from airflow_glue_plus.sensitive import is_secret
 
 _READ_ONLY = ("Name", "CreatedOn", "LastModifiedOn", "ProfileName", "AutoUpgradeMetadata", "AllocatedCapacity")
@@ -27,11 +28,22 @@ _UNSHOWN = ("CodeGenConfigurationNodes", "SourceControlDetails")  # they may hol
 _SHOWN_LENGTH = 200
 
 
-def differences(current: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
-    """Return a line for each field that an update would change."""
-    old, new = dict(_flatten(current)), dict(_flatten(wanted))
+class Change(NamedTuple):
+    """One value that an update would change. None stands for a value that is not set."""
+
+    path: str
+    before: Any
+    after: Any
+
+    def __str__(self) -> str:
+        return f"{self.path}: {show(self.path, self.before)} -> {show(self.path, self.after)}"
+
+
+def differences(current: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[Change]:
+    """Return each value that an update would change."""
+    old, new = flatten(current), flatten(wanted)
     filled = _FILLED | {"Timeout": _default_timeouts(wanted)}
-    lines = []
+    changes = []
     for path in sorted(old.keys() | new.keys()):
         before, after = old.get(path), new.get(path)
         if before == after or path.partition(".")[0] in _READ_ONLY:
@@ -40,10 +52,10 @@ def differences(current: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[s
             continue
         if before is None and after in (filled.get(path) or ()) and path != "Timeout":
             continue
-        if path == "Role" and _same_role(str(before), str(after)):
+        if path == "Role" and same_role(str(before), str(after)):
             continue
-        lines.append(f"{path}: {_show(path, before)} -> {_show(path, after)}")
-    return lines
+        changes.append(Change(path, before, after))
+    return changes
 
 
 def _default_timeouts(job: Mapping[str, Any]) -> tuple[int, ...]:
@@ -53,17 +65,10 @@ def _default_timeouts(job: Mapping[str, Any]) -> tuple[int, ...]:
     return (0,) if command == STREAMING_COMMAND else (0, 480, 2880)
 
 
-def _same_role(one: str, other: str) -> bool:
+def same_role(one: str, other: str) -> bool:
+    """Tell whether two texts, each a name or an ARN, stand for one role."""
     name, arn = sorted((one, other), key=len)
-    return not name.startswith("arn:") and arn.startswith("arn:") and arn.endswith(f"/{name}")
-
-
-def _flatten(value: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, item in value.items():
-        if isinstance(item, Mapping) and key != "CodeGenConfigurationNodes":
-            yield from _flatten(item, f"{prefix}{key}.")
-        else:
-            yield prefix + key, item
+    return one == other or (not name.startswith("arn:") and arn.startswith("arn:") and arn.endswith(f"/{name}"))
 
 
 def can_show(path: str, value: Any) -> bool:
@@ -71,7 +76,8 @@ def can_show(path: str, value: Any) -> bool:
     return not path.startswith(_UNSHOWN) and not is_secret(path, str(value))
 
 
-def _show(path: str, value: Any) -> str:
+def show(path: str, value: Any) -> str:
+    """Return a value as a log may show it: cut short, and never a secret."""
     if value is None:
         return "(not set)"
     if not can_show(path, value):

@@ -25,6 +25,10 @@ from airflow_glue_plus.errors import GluePlusWarning
 from airflow_glue_plus.jobs.arguments import check_arguments, check_spark_conf
 from airflow_glue_plus.jobs.facts import WORKERS, Bookmarks, GlueVersion, WorkerType, version_number, worker_types
 
+NO_RAY_TIMEOUT = (
+    "cannot be set for a Ray job, as Glue refuses it. Use the task's execution_timeout, which stops the run"
+)
+
 _BUCKET = r"s3://[A-Za-z0-9][A-Za-z0-9._-]{1,253}[A-Za-z0-9]"
 _NEWEST = max(version_number(version) for version in GlueVersion if version is not GlueVersion.AUTO)
 _file = text(
@@ -99,6 +103,16 @@ def check_worker(owner: Description, worker_type: str, kind: str, version: str |
     where = f"{'ETL' if kind == 'etl' else kind.capitalize()} jobs" + (f" on Glue {version}" if version else "")
     names = ", ".join(name for name in allowed if not name.endswith("GRAVITON"))
     owner.refuse("worker_type", f"must be one of {names} for {where}, not {plain(worker_type)!r}")
+
+
+def check_runs_alone(owner: Description, option: str, max_concurrent_runs: object) -> None:
+    """Refuse bookmarks for a job that can run twice at once, which Glue's bookmarks do not support."""
+    if isinstance(max_concurrent_runs, int) and max_concurrent_runs > 1:
+        owner.refuse(
+            option,
+            f"cannot turn bookmarks on while the job's max_concurrent_runs is {max_concurrent_runs}: runs at once "
+            "would read the same data, and fail to commit. Set max_concurrent_runs=1, or turn bookmarks off",
+        )
 
 
 # Numbers and flags also take a string, which is a template.

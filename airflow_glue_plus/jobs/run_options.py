@@ -6,9 +6,19 @@ from typing import Any, ClassVar
 
 from airflow_glue_plus.descriptions import EMPTY, Description, is_pending
 from airflow_glue_plus.jobs import fields
-from airflow_glue_plus.jobs.arguments import CONF, conf_argument, merge_arguments, size_problem
-from airflow_glue_plus.jobs.base import Job, overlay
-from airflow_glue_plus.jobs.facts import RAY_COMMAND, SHELL_COMMAND, SPARK_COMMAND, STREAMING_COMMAND
+from airflow_glue_plus.jobs.arguments import (
+    CONF,
+    conf_argument,
+    items_not_in,
+    join_lists,
+    list_items,
+    merge_arguments,
+    size_problem,
+)
+from airflow_glue_plus.jobs.base import Job
+from airflow_glue_plus.jobs.conflicts import check_settings
+from airflow_glue_plus.jobs.facts import RAY_COMMAND, SHELL_COMMAND, SPARK_COMMAND, STREAMING_COMMAND, Bookmarks
+from airflow_glue_plus.jobs.option_places import BOOKMARKS, list_options, overlay
 
 _WORKERS = ("worker_type", "number_of_workers")
 # For each command: what users call it, the kind of worker that it takes, and the options that only some jobs have.
@@ -39,12 +49,15 @@ class RunOptions(Description):
     api_overrides: fields.ApiOverrides = EMPTY
 
     def check(self) -> None:
+        check_settings(self, self.spark_conf, "arguments", self.arguments)
         for field, option in (("JobName", "job"), ("Arguments", "arguments")):
             if not is_pending(self.api_overrides) and field in self.api_overrides:
                 self.refuse("api_overrides", f"cannot set {field}; use the option '{option}'")
 
     def check_for(self, job: Job) -> None:
         """Refuse, while the DAG is parsed, what is already known not to suit the described job."""
+        if not is_pending(self.arguments) and self.arguments.get(BOOKMARKS) == Bookmarks.ENABLE:
+            fields.check_runs_alone(self, "arguments", job.max_concurrent_runs)
         self._check_against(
             {
                 "Command": {"Name": job.command},
@@ -57,13 +70,15 @@ class RunOptions(Description):
             }
         )
 
-    def request(self, job: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the StartJobRun request, given the job as GetJob shows it."""
+    def request(self, job: Mapping[str, Any], described: Job | None = None) -> dict[str, Any]:
+        """Return the StartJobRun request, given the job as GetJob shows it, and its description if there is one."""
         self._check_against(job)
         inherited = job.get("DefaultArguments", {})
         arguments = merge_arguments(conf_argument(self.spark_conf), self.arguments)
         if CONF in arguments and CONF in inherited:  # Glue would replace the job's whole --conf with the run's
             arguments = merge_arguments({CONF: inherited[CONF]}, arguments)
+        if described:
+            arguments |= _added_to_options(arguments, inherited, described)
         if problem := size_problem(inherited | arguments):
             self.refuse("arguments", problem)
         request: dict[str, Any] = {
@@ -94,6 +109,10 @@ class RunOptions(Description):
             if option in given and option not in own:
                 self.refuse(option, f"is not an option of {label} jobs, which have: {', '.join(own)}")
 
+        has_raw_timeout = not is_pending(self.api_overrides) and self.api_overrides.get("Timeout")
+        if job["Command"]["Name"] == RAY_COMMAND and (self.run_timeout is not None or has_raw_timeout):
+            self.refuse("run_timeout", fields.NO_RAY_TIMEOUT)
+
         flex = job.get("ExecutionClass") == "FLEX" if self.flex is None else self.flex is True
         queuing = job.get("JobRunQueuingEnabled") if self.queuing is None else self.queuing
         if (self.worker_type or self.flex is True) and (worker := self.worker_type or job.get("WorkerType")):
@@ -107,3 +126,13 @@ class RunOptions(Description):
         if not (is_pending(fixed) or is_pending(self.arguments)):
             for name in fixed.keys() & {*self.arguments, *([CONF] if "spark_conf" in given else [])}:
                 self.refuse("arguments", f"cannot set {name}: the job does not let runs override it")
+
+
+def _added_to_options(arguments: Mapping[str, str], inherited: Mapping[str, str], job: Job) -> dict[str, str]:
+    """Return the run's lists, each joined to the job's option for it. Of two versions of a library, the run's stays."""
+    joined = {}
+    for option, name in list_options(job.command).items():
+        if name in arguments and getattr(job, option, None):
+            kept = items_not_in(name, list_items(inherited.get(name)), list_items(arguments[name]))
+            joined[name] = join_lists(kept, arguments[name])
+    return joined

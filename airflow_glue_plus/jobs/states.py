@@ -54,6 +54,8 @@ class Status:
     reason: str = ""
     started: float | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
+    log_group: str = ""
+    """A job run's ``LogGroupName``."""
 
     @classmethod
     def not_started(cls) -> Status:

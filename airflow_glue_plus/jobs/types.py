@@ -79,7 +79,6 @@ class RayJob(PythonJob, QueuedJob):
 
     command: ClassVar[str] = RAY_COMMAND
     worker_kind: ClassVar[str] = "ray"
-    _library_arguments: ClassVar[tuple[str, str]] = ("--s3-py-modules", "--pip-install")
 
     glue_version: fields.Version = GlueVersion.V4_0
     runtime: Annotated[str, text(64, r"Ray[0-9]+\.[0-9]+", "a Ray runtime, like Ray2.4")] = "Ray2.4"
@@ -93,6 +92,8 @@ class RayJob(PythonJob, QueuedJob):
         if not is_pending(version) and (version == GlueVersion.AUTO or version_number(version) < 4):
             self.refuse("glue_version", f"must be 4.0 or a later number for a Ray job, not '{version}'")
         fields.check_worker(self, self.worker_type, self.worker_kind, version)
+        if self.timeout is not None or (not is_pending(self.api_overrides) and self.api_overrides.get("Timeout")):
+            self.refuse("timeout", fields.NO_RAY_TIMEOUT)
         if isinstance(least, int) and isinstance(most, int) and least > most:
             self.refuse("min_workers", f"must be from 0 to number_of_workers ({most}), not {least}")
 

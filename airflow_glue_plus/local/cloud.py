@@ -30,6 +30,7 @@ class Behaviour:
     retry_delay: float = 0
     crawler_start_lag: float = 0
     crawler_cooldown: float = 0
+    empty_log_pages: float = 0
     max_runs: float = 2000
     max_dpus: float = float("inf")
 

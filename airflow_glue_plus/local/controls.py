@@ -204,6 +204,7 @@ class Controls(ABC):
         :param retry_delay: The pause before Glue's own retry or restart appears.
         :param crawler_start_lag: How long GetCrawler still says ``READY`` after a start.
         :param crawler_cooldown: How long a crawler is ``STOPPING`` after its crawl.
+        :param empty_log_pages: How many empty pages GetLogEvents gives before each page that has events.
         :param max_runs: The account's quota of concurrent runs, 2000 to begin with.
         :param max_dpus: The account's quota of DPUs, unlimited to begin with.
         """

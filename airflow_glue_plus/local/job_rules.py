@@ -55,7 +55,7 @@ def complete(definition: Json) -> Json:
         "Command": {"Runtime": "Ray2.4", **command} if kind == RAY else command,
     }
     _check_definition(job)
-    if kind != STREAMING:
+    if kind not in (STREAMING, RAY):
         job.setdefault("Timeout", 480 if kind == ETL and version_of(job) >= (5, 0) else 2880)
     job |= capacity(job, definition)
     check_settings(job)
@@ -97,6 +97,8 @@ def check_settings(job: Json) -> None:
     """Check the fields that a run can override, as they stand once it has."""
     if job.get("Timeout", 0) > MAX_TIMEOUT:
         raise invalid(f"Timeout must be at most {MAX_TIMEOUT} minutes (7 days).")
+    if "Timeout" in job and job["Command"]["Name"] == RAY:
+        raise invalid("Timeout not supported for Ray jobs.")
     if job["JobRunQueuingEnabled"] and job["MaxRetries"]:
         raise invalid("Job run queuing cannot be enabled when MaxRetries is more than 0.")
     if job["ExecutionClass"] == "FLEX":

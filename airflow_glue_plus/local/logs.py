@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from airflow_glue_plus.local.job_rules import RAY, SHELL, version_of
-from airflow_glue_plus.local.protocol import Json
+from airflow_glue_plus.local.protocol import ApiError, Json
+from airflow_glue_plus.local.region import Region
 
 MAX_STREAM_BYTES = 128 * 1024 * 1024
 EVENT_OVERHEAD = 26  # what CloudWatch adds to each message when it counts bytes
@@ -49,28 +50,42 @@ class Logs:
         return "".join(event.message.removesuffix("\n") + "\n" for event in found.events) if found else ""
 
 
-def group_stem(job: Json) -> str:
-    """A run's ``LogGroupName``."""
-    stem = {SHELL: "/aws-glue/python-jobs", RAY: "/aws-glue/ray/jobs"}.get(job["Command"]["Name"], "/aws-glue/jobs")
-    if configuration := job.get("SecurityConfiguration"):
-        return f"{stem}/{configuration}-role/{job['Role'].rpartition('/')[2]}"
+def log_group_name(glue: Region, job: Json) -> str:
+    """A run's ``LogGroupName``. A security configuration that encrypts logs adds its name, and the role with its path."""
+    stem, security = _usual_stem(job), job.get("SecurityConfiguration")
+    if security and _encrypts_logs(glue, security):
+        return f"{stem}/{security}-role/{job['Role'].rpartition(':role/')[2]}"
     return stem
 
 
-def destinations(job: Json, arguments: dict[str, str], run_id: str) -> dict[str, list[tuple[str, str]]]:
-    """The groups and streams that a run's ``output`` and ``error`` go to."""
-    kind, stem, stream = job["Command"]["Name"], group_stem(job), run_id
+def destinations(job: Json, arguments: dict[str, str], run_id: str, stem: str) -> dict[str, list[tuple[str, str]]]:
+    """The groups and streams that a run's ``output`` and ``error`` go to. ``stem`` is its ``LogGroupName``."""
+    kind, stream = job["Command"]["Name"], run_id
     if kind == RAY:
         return {"output": [(f"{stem}/script-log/", stream)], "error": [(f"{stem}/ray-worker-err-logs/", stream)]}
     continuous = []
+    renaming = stem.removeprefix(_usual_stem(job))
     if kind != SHELL and version_of(job) >= (5, 0):
-        stem = arguments.get("--custom-logGroup-prefix", stem)
+        stem = arguments.get("--custom-logGroup-prefix", _usual_stem(job)) + renaming
         stream = _prefixed(arguments.get("--custom-logStream-prefix"), run_id)
     elif kind != SHELL and arguments.get("--enable-continuous-cloudwatch-log") == "true":
         group = arguments.get("--continuous-log-logGroup", "/aws-glue/jobs/logs-v2")
-        group += f"-{job['SecurityConfiguration']}" if job.get("SecurityConfiguration") else ""
+        group += f"-{job['SecurityConfiguration']}" if renaming else ""
         continuous = [(group, _prefixed(arguments.get("--continuous-log-logStreamPrefix"), run_id))]
     return {"output": [(f"{stem}/output", stream)], "error": [(f"{stem}/error", stream), *continuous]}
+
+
+def _usual_stem(job: Json) -> str:
+    return {SHELL: "/aws-glue/python-jobs", RAY: "/aws-glue/ray/jobs"}.get(job["Command"]["Name"], "/aws-glue/jobs")
+
+
+def _encrypts_logs(glue: Region, security: str) -> bool:
+    try:
+        found = glue.moto("GetSecurityConfiguration", {"Name": security})["SecurityConfiguration"]
+    except ApiError:  # a job may name one that a test never made
+        return False
+    encryption = found["EncryptionConfiguration"].get("CloudWatchEncryption", {})
+    return bool(encryption.get("CloudWatchEncryptionMode") == "SSE-KMS")
 
 
 def _prefixed(prefix: str | None, run_id: str) -> str:

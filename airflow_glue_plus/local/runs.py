@@ -13,7 +13,7 @@ from typing import Any
 from airflow_glue_plus.local import job_rules
 from airflow_glue_plus.local.bookmarks import Bookmarks
 from airflow_glue_plus.local.execution import Execution, Result, obstacle
-from airflow_glue_plus.local.logs import Logs, destinations, group_stem
+from airflow_glue_plus.local.logs import Logs, destinations, log_group_name
 from airflow_glue_plus.local.outcomes import Outcome
 from airflow_glue_plus.local.protocol import ApiError, Json, not_found
 from airflow_glue_plus.local.region import Region
@@ -70,7 +70,7 @@ class Run:
         return self.record | {"ExecutionTime": int(now - self.began)}
 
     def log_streams(self, stream: str) -> list[tuple[str, str]]:
-        return destinations(self.job, self.arguments, self.id)[stream]
+        return destinations(self.job, self.arguments, self.id, self.record["LogGroupName"])[stream]
 
 
 @dataclass
@@ -106,7 +106,10 @@ def start_run(glue: Region, request: Json, on_end: Callable[[Run], object] | Non
     refusal = _no_room(glue, job)
     if refusal and not job["JobRunQueuingEnabled"]:
         raise refusal
-    record = {name: job[name] for name in INHERITED if name in job} | {"LogGroupName": group_stem(job), **fields}
+    record = {name: job[name] for name in INHERITED if name in job} | {
+        "LogGroupName": log_group_name(glue, job),
+        **fields,
+    }
     run = _add(glue, Run(job, record | {"Id": f"jr_{secrets.token_hex(32)}", "Attempt": 0}, [], on_end))
     if refusal:
         run.record.update(JobRunState="WAITING", StateDetail=refusal.message)

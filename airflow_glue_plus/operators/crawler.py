@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_glue_plus.aws.console import console_url, logs_url
+from airflow_glue_plus.aws.console import logs_url
 from airflow_glue_plus.aws.crawls import Crawls
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.jobs.crawler import Crawler
@@ -51,8 +51,5 @@ class GlueRunCrawlerOperator(GlueBaseRunOperator):
         return Crawls(self._aws, crawler_name(self.crawler))
 
     def _attached(self, context: Context, status: Status) -> None:
-        name = crawler_name(self.crawler)
-        GlueConsoleLink().show(
-            self, context, console_url(self._aws, "glue", "v2", "data-catalog", "crawlers", "view", name)
-        )
-        GlueLogsLink().show(self, context, logs_url(self._aws, "/aws-glue/crawlers", name))
+        super()._attached(context, status)
+        GlueLogsLink().show(self, context, logs_url(self._aws, "/aws-glue/crawlers", crawler_name(self.crawler)))

@@ -10,10 +10,12 @@ from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.aws.deploy import get_job
 from airflow_glue_plus.aws.job_runs import JobRuns
 from airflow_glue_plus.aws.lifecycle import halt
+from airflow_glue_plus.aws.ownership import Adopt, Deployer, check_adopt
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.base import Job
 from airflow_glue_plus.links import GlueConsoleLink
+from airflow_glue_plus.operators import deployed_values
 from airflow_glue_plus.operators.base import GlueBaseOperator
 from airflow_glue_plus.operators.job_input import JobLike, deploy, job_name, refuse_secrets
 
@@ -27,24 +29,26 @@ class GlueDeployJobOperator(GlueBaseOperator):
     The result is a dict with ``job``, ``action`` (created, updated or unchanged) and ``changes``.
 
     :param job: The job's description. (templated)
-    :param adopt: Replace the definition of a job that this package did not create.
+    :param adopt: Take over a job that this package did not create: with True only if nothing is lost, and with
+        ``"replace"`` whatever it has, also from another DAG.
     """
 
     template_fields: Sequence[str] = ("job", *GlueBaseOperator.template_fields)
     template_fields_renderers = {"job": "py"}  # noqa: RUF012
     operator_extra_links = (GlueConsoleLink(),)
 
-    def __init__(self, *, job: Job, adopt: bool = False, **kwargs: Any) -> None:
+    def __init__(self, *, job: Job, adopt: Adopt = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.job = job
-        self.adopt = adopt
+        self.adopt = check_adopt(self.task_id, adopt)
         if isinstance(job, str) or not is_pending(job):
             self._described()
 
     def execute(self, context: Context) -> dict[str, Any]:
         job = self._described()
         refuse_secrets(job)
-        done = deploy(self._aws, job, folder=self._folder, adopt=self.adopt)
+        done = deploy(self, job, Deployer(self.dag_id, self.adopt))
+        deployed_values.push(context, job.name, done.templated)
         GlueConsoleLink().show(
             self, context, console_url(self._aws, "gluestudio", "editor", "job", job.name, "details")
         )

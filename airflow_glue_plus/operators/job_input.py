@@ -16,9 +16,8 @@ from airflow_glue_plus.jobs.types import ExistingJob
 from airflow_glue_plus.sensitive import points_to_secret
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from airflow_glue_plus.aws.calls import Aws
+    from airflow_glue_plus.aws.ownership import Deployer
+    from airflow_glue_plus.operators.base import GlueBaseOperator
 
 JobLike = Job | ExistingJob | str
 
@@ -43,9 +42,10 @@ def configured_assets() -> str | None:
         raise InputError(f"[glue_plus] assets {problem}") from None
 
 
-def deploy(aws: Aws, job: Job, *, folder: Path, adopt: bool) -> Deployment:
-    """Deploy a rendered job."""
-    return deploy_job(aws, job, folder=folder, assets=configured_assets(), adopt=adopt)
+def deploy(task: GlueBaseOperator, job: Job, deployer: Deployer, *, for_one_run: bool = False) -> Deployment:
+    """Deploy a task's rendered job."""
+    assets = configured_assets()
+    return deploy_job(task._aws, job, deployer, folder=task._folder, assets=assets, for_one_run=for_one_run)
 
 
 def refuse_secrets(job: JobLike, *more: Mapping[str, Any], noun: str = "Job") -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow_glue_plus import settings
-from airflow_glue_plus.aws.console import console_url
+from airflow_glue_plus.aws.job_runs import JobRuns
 from airflow_glue_plus.aws.quality_results import report_of, result_ids
 from airflow_glue_plus.errors import RunFailedError
 from airflow_glue_plus.jobs.states import JOB_PHASES, Phase
@@ -45,9 +45,7 @@ class GlueJobQualityGateOperator(GlueBaseGateOperator):
     def execute(self, context: Context) -> Any:
         with self._reporting_errors(context):
             name = job_name(self.job)
-            GlueConsoleLink().show(
-                self, context, url := console_url(self._aws, "gluestudio", "job", name, "run", self.run_id)
-            )
+            GlueConsoleLink().show(self, context, url := JobRuns(self._aws, name).link(self.run_id))
             report = self._published(name).model_copy(update={"console_url": url, "glue_run_id": self.run_id})
             return self._decide(context, report)
 
@@ -55,7 +53,9 @@ class GlueJobQualityGateOperator(GlueBaseGateOperator):
         aws, limits, run = self._aws, settings.limits(), f"run {self.run_id} of job {name!r}"
         record = aws.call(lambda: aws.glue.get_job_run(JobName=name, RunId=self.run_id), run)["JobRun"]
         if JOB_PHASES.get(record["JobRunState"]) is not Phase.SUCCEEDED:
-            raise RunFailedError(f"The {run} is {record['JobRunState']}, so its results may be incomplete.")
+            state, link = record["JobRunState"], JobRuns(aws, name).link(self.run_id)
+            message = f"The {run} is {state}, so its results may be incomplete."
+            raise RunFailedError(message, job=name, run_id=self.run_id, state=state, link=link)
         deadline = aws.clock.now() + limits.listing_lag
         while True:
             ids = result_ids(aws, run, JobName=name, JobRunId=self.run_id)

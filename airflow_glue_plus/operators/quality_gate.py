@@ -188,8 +188,7 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
         varies = self._rules_vary or context["ti"].map_index not in (None, -1)
         request, sent = prepare_run(gate, Rulesets(self._aws, gate.catalog_id), f"{self.dag_id}.{self.task_id}", varies)
         context["task_state_store"].set(sent.key, sent.to_dict())
-        if self._lifecycle:
-            cast(EvaluationRuns, self._lifecycle.remote).request = request
+        cast(EvaluationRuns, self._lifecycle.remote).request = request
         return request
 
     def _attached(self, context: Context, status: Status) -> None:

@@ -10,7 +10,7 @@ from airflow_glue_plus.aws.quality_results import data_source, table_url
 from airflow_glue_plus.aws.quality_rulesets import Rulesets
 from airflow_glue_plus.aws.quality_runs import RecommendationRuns
 from airflow_glue_plus.descriptions import is_pending
-from airflow_glue_plus.errors import InputError, RunFailedError
+from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.hooks.quality import GlueQualityHook
 from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
@@ -85,8 +85,7 @@ class GlueRecommendRulesOperator(GlueBaseRunOperator):
     def _request(self, context: Context) -> Mapping[str, Any]:
         source = data_source(self.table, self.catalog_id, self.partition_filter)
         request = {"DataSource": source, "Role": self.role, **capacity(self.number_of_workers, self.run_timeout)}
-        if self._lifecycle:
-            cast(RecommendationRuns, self._lifecycle.remote).request = request
+        cast(RecommendationRuns, self._lifecycle.remote).request = request
         return request
 
     def _attached(self, context: Context, status: Status) -> None:
@@ -95,7 +94,8 @@ class GlueRecommendRulesOperator(GlueBaseRunOperator):
     def _finish(self, context: Context, status: Status) -> str:
         self._raise_unless_ok(status)
         if not status.details["recommended"]:
-            raise RunFailedError(f"Run {status.run_id} succeeded, but recommends no rules for {self.table}.")
+            message = f"Run {status.run_id} succeeded, but recommends no rules for {self.table}."
+            raise self._lifecycle.remote.failure(message, status)
         return self._keep(status.details["recommended"])
 
     def _keep(self, text: str) -> str:

@@ -12,10 +12,12 @@ from airflow.sdk.exceptions import AirflowTaskTimeout, TaskDeferralError, TaskDe
 from airflow_glue_plus import settings
 from airflow_glue_plus.aws.lifecycle import Lifecycle, Pause
 from airflow_glue_plus.aws.logs import LogTail
+from airflow_glue_plus.aws.ticket import TaskTry
 from airflow_glue_plus.aws.waiting import wait
-from airflow_glue_plus.errors import AwsError, GluePlusError, InputError, RunFailedError
+from airflow_glue_plus.errors import AwsError, GluePlusError, InputError
 from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.base import GlueBaseOperator
+from airflow_glue_plus.operators.outliving import outliving
 
 if TYPE_CHECKING:
     from airflow.sdk import BaseOperatorLink, Context
@@ -52,8 +54,15 @@ class GlueBaseRunOperator(GlueBaseOperator):
             raise InputError(
                 f"Task {self.task_id!r}: busy_timeout must be a timedelta or seconds, not {busy_timeout!r}"
             )
-        self._lifecycle: Lifecycle | None = None
+        self._opened: Lifecycle | None = None
         self._killed = False
+
+    @property
+    def _lifecycle(self) -> Lifecycle:
+        """The task's run. It is there from the start of ``execute``, and so in each of the methods below."""
+        if self._opened is None:
+            raise AttributeError("The task has no life cycle until it runs")
+        return self._opened
 
     def _remote(self) -> Remote:
         """Return what is to be run."""
@@ -65,8 +74,9 @@ class GlueBaseRunOperator(GlueBaseOperator):
 
     def _attached(self, context: Context, status: Status) -> None:
         """Show the links of the run, whose id is now known. Called again on each resume, and with the last attempt."""
+        GlueConsoleLink().show(self, context, self._lifecycle.remote.link(status.run_id))
 
-    def _log_tail(self) -> LogTail | None:
+    def _log_tail(self, status: Status) -> LogTail | None:
         """Return the logs to follow, if any."""
         return None
 
@@ -77,9 +87,9 @@ class GlueBaseRunOperator(GlueBaseOperator):
 
     def _raise_unless_ok(self, status: Status) -> None:
         if status.settled and not status.ok:
-            remote = self._lifecycle.remote if self._lifecycle else self._remote()
+            remote = self._lifecycle.remote
             reason = f": {status.reason}" if status.reason else "."
-            raise RunFailedError(f"Run {status.run_id} of {remote} ended as {status.state}{reason}")
+            raise remote.failure(f"Run {status.run_id} of {remote} ended as {status.state}{reason}", status)
 
     def execute(self, context: Context) -> Any:
         limit = self.execution_timeout
@@ -105,19 +115,25 @@ class GlueBaseRunOperator(GlueBaseOperator):
 
     def on_kill(self) -> None:
         self._killed = True
-        if self._lifecycle is None or self._lifecycle.abandoned:
+        lifecycle = self._opened
+        if lifecycle is None or lifecycle.abandoned:
+            return
+        if not (self.stop_on_kill and lifecycle.owns_a_run):
+            lifecycle.abandon(stop=self.stop_on_kill)
             return
         try:
-            self._lifecycle.abandon(stop=self.stop_on_kill)
+            with outliving(lifecycle.stop_run, f"stop {lifecycle.run_description}"):
+                lifecycle.abandon(stop=True)
         except GluePlusError as error:
-            self.log.error("The run may still be going. %s", error)
+            self.log.error("Could not stop %s, which may still be going. %s", lifecycle.run_description, error)
 
     def _open(self, context: Context) -> Lifecycle:
         limits = settings.limits()
         if self.busy_timeout is not None:
             limits = dataclasses.replace(limits, busy_timeout=self.busy_timeout)
-        # max_tries stays the same across retries, and Airflow raises it when the task is cleared.
-        self._lifecycle = Lifecycle(self._remote(), context["task_state_store"], context["ti"].max_tries, limits)
+        ti = context["ti"]
+        task_try = TaskTry(ti.try_number, ti.max_tries, self.retries or 0, context["dag_run"].clear_number or 0)
+        self._opened = Lifecycle(self._remote(), context["task_state_store"], task_try, limits)
         if self._killed:  # the signal came before there was anything to stop
             self.on_kill()
         return self._lifecycle
@@ -130,7 +146,7 @@ class GlueBaseRunOperator(GlueBaseOperator):
                 resuming = True
             context["ti"].xcom_push("run_id", status.run_id)
             self._attached(context, status)
-            tail = LogTail(self._aws, **logs) if logs else self._log_tail()
+            tail = LogTail(self._aws, **logs) if logs else self._log_tail(status)
             if not status.settled and self.wait_for_completion:
                 status = self._wait(lifecycle, status, tail, deadline)
                 context["ti"].xcom_push("run_id", status.run_id)
@@ -138,12 +154,20 @@ class GlueBaseRunOperator(GlueBaseOperator):
         except AwsError as error:
             self._lose_sight(context, error)
         if tail and status.settled:
-            tail.show_rest(status.run_id)
-            if not status.ok:
-                tail.show_errors(status.run_id)
-        lifecycle.check_single()
+            self._show_last_logs(tail, status)
         context["ti"].xcom_push("state", status.state)
-        return self._finish(context, status)
+        lifecycle.check_end(status)
+        result = self._finish(context, status)
+        lifecycle.finish()
+        return result
+
+    def _show_last_logs(self, tail: LogTail, status: Status) -> None:
+        known_now = self._log_tail(status)
+        if known_now and known_now.error_group != tail.error_group:  # at first, Glue had not named the run's group
+            tail = known_now
+        tail.show_rest(status.run_id)
+        if not status.ok:
+            tail.show_errors(status.run_id)
 
     def _pause(self, pause: Pause, deadline: float | None) -> None:
         if self.deferrable:
@@ -176,7 +200,7 @@ class GlueBaseRunOperator(GlueBaseOperator):
     def _lose_sight(self, context: Context, error: AwsError) -> NoReturn:
         """Fail the try. A retry takes the run over; with none left, nobody would, so the run is stopped."""
         ti = context["ti"]
-        if ti.try_number > ti.max_tries and self._lifecycle and self._lifecycle.may_be_running:
+        if ti.try_number > ti.max_tries and self._lifecycle.owns_a_run:
             self._aws.patience = min(self._aws.patience, 60)
             self.on_kill()
         raise error

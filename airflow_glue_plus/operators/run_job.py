@@ -9,16 +9,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from airflow_glue_plus import settings
-from airflow_glue_plus.aws.console import console_url, logs_url
+from airflow_glue_plus.aws.console import logs_url
 from airflow_glue_plus.aws.deploy import get_job
 from airflow_glue_plus.aws.job_runs import JobRuns, StreamingJobRuns
-from airflow_glue_plus.aws.logs import LogTail, log_group_stem
+from airflow_glue_plus.aws.logs import LogTail, log_group_stem, stream_prefix
+from airflow_glue_plus.aws.ownership import Adopt, Deployer, check_adopt
+from airflow_glue_plus.aws.unchanged import broken, expect_job
 from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.jobs.arguments import merge_arguments
 from airflow_glue_plus.jobs.base import Job
 from airflow_glue_plus.jobs.cost import summary
 from airflow_glue_plus.jobs.facts import STREAMING_COMMAND, WorkerType
+from airflow_glue_plus.jobs.option_places import overlay
 from airflow_glue_plus.jobs.run_options import RunOptions
+from airflow_glue_plus.jobs.start_report import arguments_of_run, started_with
+from airflow_glue_plus.jobs.templated import overridden_paths
 from airflow_glue_plus.links import GlueConsoleLink, GlueLogsLink
+from airflow_glue_plus.operators import deployed_values
 from airflow_glue_plus.operators.job_input import JobLike, deploy, job_name, refuse_secrets
 from airflow_glue_plus.operators.job_lineage import ReportsJobLineage
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
@@ -48,8 +55,9 @@ _INSTEAD = {
 class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
     """Run a Glue job once and wait for it. A streaming job is waited for until it is running.
 
-    The result is a dict with ``job``, ``run_id``, ``state``, ``attempts``, ``duration`` (seconds), ``dpu_seconds``
-    and ``estimated_cost``. The XCom keys ``run_id`` and ``state`` are set when the run fails, too.
+    The result is a dict with ``job``, ``run_id``, ``state``, ``attempts``, ``duration`` (seconds), ``dpu_seconds``,
+    ``estimated_cost`` and ``currency``, summed over Glue's and Airflow's retries. The XCom key ``summary`` has the same
+    dict, and is set when the run fails too, as are ``run_id`` and ``state``.
 
     :param job: A description, which is created or brought up to date first, or the name of a job, which is only run.
         (templated)
@@ -63,7 +71,8 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
     :param queuing: Whether Glue may queue this run. (templated)
     :param security_configuration: The security configuration of this run. (templated)
     :param api_overrides: Fields of StartJobRun that have no parameter here. (templated)
-    :param adopt: Replace the definition of a job that this package did not create.
+    :param adopt: Take over a job that this package did not create: with True only if nothing is lost, and with
+        ``"replace"`` whatever it has, also from another DAG.
     :param logs: What to copy into the task's log: the script's ``output``, ``all`` (the error log too), or ``off``.
     :param wait_for_completion: With False, the task ends as soon as the run has started.
     :param lineage: Whether to read the script for what the run reads and writes, or ``LineageOptions``. (templated)
@@ -87,7 +96,7 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
         queuing: bool | str | None = None,
         security_configuration: str | None = None,
         api_overrides: Mapping[str, Any] | None = None,
-        adopt: bool = False,
+        adopt: Adopt = False,
         logs: Literal["output", "all", "off"] = "output",
         wait_for_completion: bool = True,
         lineage: LineageOptions | bool = True,
@@ -107,7 +116,8 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
         self.queuing = queuing
         self.security_configuration = security_configuration
         self.api_overrides = api_overrides
-        self.adopt = adopt
+        self.adopt = check_adopt(self.task_id, adopt)
+        self._started_with: str | None = None
         self.logs = logs
         self.wait_for_completion = wait_for_completion
         self._set_lineage(lineage)
@@ -133,7 +143,9 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
 
     @cached_property
     def _definition(self) -> Mapping[str, Any]:
-        """The job as Glue has it. A deploy sets this, which saves the call."""
+        """The job as this task's run has it. A deploy sets this, with the places of the uploaded files."""
+        if isinstance(self.job, Job):
+            return self.job.definition()
         return get_job(self._aws, job_name(self.job))
 
     def _remote(self) -> JobRuns:
@@ -142,29 +154,62 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
 
     def _request(self, context: Context) -> Mapping[str, Any]:
         if isinstance(self.job, Job):
-            self._options.check_for(self.job)
-            self._definition = deploy(self._aws, self.job, folder=self._folder, adopt=self.adopt).definition
-        return self._with_parent_run(self._options.request(self._definition), self._definition, context)
+            request = self._deploy_and_request(self.job, context)
+        else:
+            request = self._request_by_name(context)
+        self._started_with = started_with(self._definition, request)
+        return request
 
-    @property
-    def _log_stem(self) -> str:
-        return log_group_stem(self._definition, self._options.arguments, self._options.security_configuration)
+    def _deploy_and_request(self, job: Job, context: Context) -> Mapping[str, Any]:
+        self._options.check_for(job)
+        deployed = deploy(self, job, Deployer(self.dag_id, self.adopt), for_one_run=True)
+        self._definition = deployed.definition
+        own = self._with_parent_run(self._options.request(deployed.definition, job), deployed.definition, context)
+        request = overlay(deployed.carried, own)
+        self._lifecycle.expect([expect_job(job.name, deployed.stored, overridden_paths(request)), *deployed.templated])
+        return request
+
+    def _request_by_name(self, context: Context) -> Mapping[str, Any]:
+        request = self._with_parent_run(self._options.request(self._definition), self._definition, context)
+        expected = deployed_values.pull(self, context, job_name(self.job))
+        for expectation in expected:
+            expectation["digests"].update(dict.fromkeys(overridden_paths(request)))
+        if changed := self._aws.persist(lambda: broken(self._aws, expected)):
+            raise InputError(
+                f"Another deploy changed {' and '.join(changed)} since this DAG run deployed it, so nothing was "
+                "started. Clear the deploy task too. To have templated values go with the run, give this task the "
+                "job's description in place of its name."
+            )
+        self._lifecycle.expect(expected)
+        return request
+
+    def _log_place(self, status: Status) -> tuple[str, str]:
+        """Return the stem of the run's log groups, and the prefix of its streams."""
+        arguments = arguments_of_run(self._definition, merge_arguments(self._options.arguments))
+        stem = log_group_stem(self._definition, arguments, status.log_group)
+        return stem, stream_prefix(self._definition, arguments)
 
     def _attached(self, context: Context, status: Status) -> None:
-        page = console_url(self._aws, "gluestudio", "job", job_name(self.job), "run", status.run_id)
-        GlueConsoleLink().show(self, context, page)
-        GlueLogsLink().show(self, context, logs_url(self._aws, f"{self._log_stem}/output", status.run_id))
+        super()._attached(context, status)
+        stem, prefix = self._log_place(status)
+        logs = logs_url(self._aws, f"{stem}/output", prefix or status.run_id)
+        GlueLogsLink().show(self, context, logs)
+        if self._started_with and not self._lifecycle.ticket.joined:
+            self.log.info("%s\nIts logs: %s", self._started_with, logs)
+        self._started_with = None
 
-    def _log_tail(self) -> LogTail | None:
-        groups = [f"{self._log_stem}/{group}" for group in _LOG_GROUPS[self.logs]]
-        return LogTail(self._aws, groups, f"{self._log_stem}/error") if groups else None
+    def _log_tail(self, status: Status) -> LogTail | None:
+        stem, prefix = self._log_place(status)
+        groups = [f"{stem}/{group}" for group in _LOG_GROUPS[self.logs]]
+        return LogTail(self._aws, groups, f"{stem}/error", prefix) if groups else None
 
     def _finish(self, context: Context, status: Status) -> dict[str, Any]:
-        result = summary(job_name(self.job), status, settings.prices())
+        result = summary(job_name(self.job), status, settings.prices(), self._lifecycle.ticket.earlier)
+        context["ti"].xcom_push("summary", result)
         if status.ended:
             self.log.info(
-                "The run took %s s and %s DPU-seconds, for an estimated cost of %.4f.",
-                *(result[key] for key in ("duration", "dpu_seconds", "estimated_cost")),
+                "%s attempt(s) took %s s and %s DPU-seconds, for an estimated cost of %.4f %s.",
+                *(result[key] for key in ("attempts", "duration", "dpu_seconds", "estimated_cost", "currency")),
             )
         self._report_lineage(context, status)
         self._raise_unless_ok(status)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from airflow_glue_plus.aws.console import console_url
+from airflow_glue_plus.aws.ownership import Adopt, Deployer, check_adopt
+from airflow_glue_plus.aws.unchanged import Expectation
 from airflow_glue_plus.aws.workflow_runs import WorkflowRuns
 from airflow_glue_plus.aws.workflows import Deployment
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.base import Job
-from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.base import GlueBaseOperator
 from airflow_glue_plus.operators.job_input import deploy, refuse_secrets
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
@@ -20,8 +20,6 @@ from airflow_glue_plus.workflow.to_glue import NativeWorkflow, texts, to_glue
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
-
-    from airflow_glue_plus.jobs.states import Status
 
 
 def workflow_name(workflow: Workflow | str) -> str:
@@ -36,14 +34,20 @@ def _described_jobs(workflow: Workflow) -> list[Job]:
     return [node for node in nodes.values() if isinstance(node, Job)]
 
 
-def _deploy(task: GlueBaseOperator, native: NativeWorkflow, jobs: list[Job], adopt: bool) -> dict[str, Any]:
-    deployment = Deployment(task._aws, native, adopt=adopt)
-    actions = {job.name: deploy(task._aws, job, folder=task._folder, adopt=adopt).action for job in jobs}
+def _deploy(
+    task: GlueBaseOperator, flow: Workflow, native: NativeWorkflow, jobs: list[Job], adopt: Adopt
+) -> tuple[dict[str, Any], list[Expectation]]:
+    """Return what was done, and the templated values that are now stored in the jobs."""
+    deployer = Deployer(task.dag_id, adopt)
+    deployment = Deployment(task._aws, native, deployer, written=flow)
+    deployed = {job.name: deploy(task, job, deployer) for job in jobs}
     changes = deployment.apply()
     task.log.info("Workflow %r: %s.", native.name, ", ".join(changes) or "nothing to change")
     if any(trigger.type == "EVENT" for trigger in native.triggers.values()):
         task.log.warning("A native workflow reads no queue. Make it the target of the EventBridge rule.")
-    return {"workflow": native.name, "changes": changes, "jobs": actions}
+    actions = {name: done.action for name, done in deployed.items()}
+    templated = [expected for done in deployed.values() for expected in done.templated]
+    return {"workflow": native.name, "changes": changes, "jobs": actions}, templated
 
 
 class GlueDeployWorkflowOperator(GlueBaseOperator):
@@ -52,21 +56,24 @@ class GlueDeployWorkflowOperator(GlueBaseOperator):
     The result is a dict with ``workflow``, the ``changes`` made to it, and what happened to each of its ``jobs``.
 
     :param workflow: The workflow. What Glue cannot express is refused while the DAG is parsed.
-    :param adopt: Replace the definition of a workflow or job that this package did not create.
+    :param adopt: Take over a workflow or job that this package did not create: with True only if nothing is lost, and
+        with ``"replace"`` whatever it has, also from another DAG.
     """
 
     template_fields: Sequence[str] = ("_jobs", *GlueBaseOperator.template_fields)
 
-    def __init__(self, *, workflow: Workflow, adopt: bool = False, **kwargs: Any) -> None:
+    def __init__(self, *, workflow: Workflow, adopt: Adopt = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self._flow = workflow
         self._native = to_glue(workflow)
         self._jobs = _described_jobs(workflow)
-        self.adopt = adopt
+        self.adopt = check_adopt(self.task_id, adopt)
 
     def execute(self, context: Context) -> dict[str, Any]:
         for job in self._jobs:
             refuse_secrets(job)
-        return _deploy(self, self._native, self._jobs, self.adopt)
+        done, _ = _deploy(self, self._flow, self._native, self._jobs, self.adopt)
+        return done
 
 
 class GlueRunWorkflowOperator(GlueBaseRunOperator):
@@ -76,7 +83,8 @@ class GlueRunWorkflowOperator(GlueBaseRunOperator):
 
     :param workflow: A description, which is deployed first, or the name of a workflow, which is only run. (templated)
     :param properties: This run's properties, which scripts read with GetWorkflowRunProperties. (templated)
-    :param adopt: Replace the definition of a workflow or job that this package did not create.
+    :param adopt: Take over a workflow or job that this package did not create: with True only if nothing is lost, and
+        with ``"replace"`` whatever it has, also from another DAG.
     :param wait_for_completion: With False, the task ends as soon as the run has started.
     """
 
@@ -87,16 +95,17 @@ class GlueRunWorkflowOperator(GlueBaseRunOperator):
         *,
         workflow: Workflow | str,
         properties: Mapping[str, Any] | None = None,
-        adopt: bool = False,
+        adopt: Adopt = False,
         wait_for_completion: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.workflow = workflow_name(workflow)
-        self._native = to_glue(workflow) if isinstance(workflow, Workflow) else None
-        self._jobs = _described_jobs(workflow) if isinstance(workflow, Workflow) else []
+        self._flow = workflow if isinstance(workflow, Workflow) else None
+        self._native = to_glue(self._flow) if self._flow else None
+        self._jobs = _described_jobs(self._flow) if self._flow else []
         self.properties = properties
-        self.adopt = adopt
+        self.adopt = check_adopt(self.task_id, adopt)
         self.wait_for_completion = wait_for_completion
         if not is_pending(properties):
             self._run_properties()
@@ -121,8 +130,9 @@ class GlueRunWorkflowOperator(GlueBaseRunOperator):
 
     def _request(self, context: Context) -> Mapping[str, Any]:
         properties = self._run_properties()
-        if self._native:
-            _deploy(self, self._native, self._jobs, self.adopt)
+        if self._flow and self._native:
+            _, templated = _deploy(self, self._flow, self._native, self._jobs, self.adopt)
+            self._lifecycle.expect([], throughout=templated)  # Glue reads each job only when its turn comes
             for name, deployed in self._native.definition.get("DefaultRunProperties", {}).items():
                 if properties.get(name, deployed) != deployed:
                     self.log.warning(
@@ -131,7 +141,3 @@ class GlueRunWorkflowOperator(GlueBaseRunOperator):
                         name,
                     )
         return {"RunProperties": properties}
-
-    def _attached(self, context: Context, status: Status) -> None:
-        route = "v2", "etl-configuration", "workflows", "view", self.workflow
-        GlueConsoleLink().show(self, context, console_url(self._aws, "glue", *route))

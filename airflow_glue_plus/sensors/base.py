@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 
 from airflow_glue_plus import settings
 from airflow_glue_plus.aws.faults import CallError
-from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.errors import InputError, RunFailedError
 from airflow_glue_plus.operators.base import GlueBaseOperator
 
 if TYPE_CHECKING:
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
     from airflow_glue_plus.aws.remote import Remote
     from airflow_glue_plus.jobs.states import Status
+
+
+class _WatchedRunFailedError(RunFailedError, AirflowFailException):
+    """A run's failure that Airflow does not retry, as looking again cannot change it."""
 
 
 class GlueBaseRunSensor(GlueBaseOperator, BaseSensorOperator):
@@ -51,7 +55,7 @@ class GlueBaseRunSensor(GlueBaseOperator, BaseSensorOperator):
         if not status.settled:
             return PokeReturnValue(False)
         if not status.ok:
-            raise AirflowFailException(f"For {remote}, {status}")
+            raise remote.failure(f"For {remote}, {status}", status, _WatchedRunFailedError)
         return PokeReturnValue(True, self._result(context, status))
 
     def execute(self, context: Context) -> Any:

@@ -11,17 +11,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from airflow_glue_plus.aws.calls import Aws
-from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.aws.job_runs import JobRuns
-from airflow_glue_plus.aws.logs import LogTail, log_group_stem
+from airflow_glue_plus.aws.logs import LogTail, log_group_stem, stream_prefix
+from airflow_glue_plus.aws.ownership import Deployer
+from airflow_glue_plus.aws.unchanged import expect_job
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.dynamodb import bundle
 from airflow_glue_plus.dynamodb.options import Options, checked
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.hooks.base import GlueBaseHook
 from airflow_glue_plus.jobs.facts import version_number
+from airflow_glue_plus.jobs.start_report import arguments_of_run
 from airflow_glue_plus.jobs.types import PySparkEtlJob
-from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.job_input import configured_assets, deploy
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
 
@@ -201,19 +202,20 @@ class DynamoDBBaseOperator(GlueBaseRunOperator):
         assets = self._assets
         order = self._plan_for_glue(context)
         job = self._job(upload(self._aws, bundle.library(), "glue_plus_dynamodb.zip", assets))
-        deploy(self._aws, job, folder=self._folder, adopt=False)
+        # A job that is named for its settings is the same for every DAG, so it belongs to none of them.
+        owner = self.dag_id if "name" in (self.job_options or {}) else "glue-plus-dynamodb"
+        deployed = deploy(self, job, Deployer(owner))
+        self._lifecycle.expect([expect_job(job.name, deployed.stored, set())])
         client = dynamodb(self._aws).meta
         order |= {"region": client.region_name, "endpoint": client.endpoint_url}
         order["tasks"] = self._options.max_workers or (int(job.number_of_workers) - 1) * _TASKS_PER_WORKER
         return {"Arguments": {"--order": base64.b64encode(json.dumps(order).encode()).decode()}}
 
-    def _attached(self, context: Context, status: Status) -> None:
-        page = console_url(self._aws, "gluestudio", "job", self._job().name, "run", status.run_id)
-        GlueConsoleLink().show(self, context, page)
-
-    def _log_tail(self) -> LogTail:
-        stem = log_group_stem(self._job().definition(), {}, None)
-        return LogTail(self._aws, [f"{stem}/output"], f"{stem}/error")
+    def _log_tail(self, status: Status) -> LogTail:
+        job = self._job().definition()
+        arguments = arguments_of_run(job, {})
+        stem = log_group_stem(job, arguments, status.log_group)
+        return LogTail(self._aws, [f"{stem}/output"], f"{stem}/error", stream_prefix(job, arguments))
 
     def _finish(self, context: Context, status: Status) -> dict[str, Any]:
         self._raise_unless_ok(status)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2  # version 1 has no stream_prefix in its logs
 # In these states the task goes on: another triggerer has it, or a worker will see to the run.
 _GOES_ON = ("deferred", "scheduled", "queued", "running", "up_for_retry", "up_for_reschedule")
 
@@ -90,6 +90,7 @@ class GlueRunTrigger(BaseTrigger):
     async def on_kill(self) -> None:
         """Stop the run if its task is over. Airflow also calls this on healthy tasks, after a takeover."""
         if self.stop_on_kill and self._shared:
+            log.warning("Run %s of %s %r is to be stopped, unless its task goes on.", self.run_id, self.kind, self.name)
             # Airflow cancels this method after a second, so the work is done in a thread that it can't cancel.
             await asyncio.shield(asyncio.wrap_future(STOPPERS.submit(self._stop_if_abandoned, self._shared)))
 

@@ -10,6 +10,8 @@ from typing import Any
 from airflow_glue_plus.descriptions import Check, flag, is_pending, mapping, minutes, optional, text
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.arguments import check_arguments
+from airflow_glue_plus.jobs.facts import RAY_COMMAND
+from airflow_glue_plus.jobs.fields import NO_RAY_TIMEOUT
 from airflow_glue_plus.workflow.conditions import Node
 
 JOB_SETTINGS = ("arguments", "events", "timeout", "security_configuration", "notify_delay_after")
@@ -70,5 +72,7 @@ class Action:
                 f"Only a job takes {misplaced[0]}=, and '{self.node.name}' is a {self.node.node_kind}. "
                 "Give its operator's settings in task={...}."
             )
+        if self.timeout is not None and getattr(self.node, "command", None) == RAY_COMMAND:
+            raise InputError(f"Action on '{self.node.name}': timeout {NO_RAY_TIMEOUT}")
         for setting in self.task.keys() & ELSEWHERE.keys():
             raise InputError(f"Action on '{self.node.name}': task cannot set {setting}. Use {ELSEWHERE[setting]}.")

@@ -117,7 +117,7 @@ def test_templates_fill_the_job_and_the_run_and_are_checked_once_rendered(run_da
 
     (run,) = local_glue.runs()
     assert (run["JobName"], run["WorkerType"], run["NumberOfWorkers"]) == ("clean_dev", "G.2X", 4)
-    assert run["Arguments"]["--conf"] == "a=1 --conf b=3"
+    assert run["Arguments"]["--conf"] == "spark.hadoop.fs.s3a.endpoint.region=us-east-1 --conf a=1 --conf b=3"
     assert "worker_type must be one of G.1X, G.2X" in str(result.errors["bad"])
 
 

@@ -62,13 +62,16 @@ def _listing(key: str, items: list[Json], request: Json) -> Json:
 def get_log_events(glue: Region, request: Json) -> Json:
     events = _stream(glue, request).events
     first, last = request.get("startTime", 0), request.get("endTime", math.inf)
-    usual = ("f", "0") if request.get("startFromHead") else ("b", str(len(events)))
-    direction, position = _token(request, r"([fb])/([0-9]{1,15})") or usual
+    usual = ("f", "0", "") if request.get("startFromHead") else ("b", str(len(events)), "")
+    direction, position, empty_pages = _token(request, r"([fb])/([0-9]{1,15})(\+*)") or usual
     start = end = min(int(position), len(events))
     walk = range(start, len(events)) if direction == "f" else range(end - 1, -1, -1)
     wanted = (index for index in walk if first <= events[index].timestamp < last)
     indexes = [index for index, _ in zip(wanted, range(MAX_EVENTS), strict=False)]
     indexes = sorted(indexes[: _fitting((events[index] for index in indexes), request)])
+    if indexes and len(empty_pages) < glue.cloud.behaviour.empty_log_pages:
+        token = f"{position}{empty_pages}+"  # a new token, which tells the caller that there is more
+        return {"events": [], "nextForwardToken": f"f/{token}", "nextBackwardToken": f"b/{token}"}
     if indexes:
         start, end = indexes[0], indexes[-1] + 1
     # At the end of a stream the caller gets its own token back: that is how it knows.

@@ -52,6 +52,7 @@ def _execute(run: Run) -> None:
     if run.command == "pythonshell":
         print(f"Engine: Python {platform.python_version()} (Python shell)")
         libraries.hide_spark(run)
+        libraries.hide_analytics(run)
     else:
         title, distribution, module = ENGINES[run.engine]
         print(f"Engine: {title} {metadata.version(distribution)}")

@@ -14,6 +14,8 @@ from .arguments import listed
 from .run import Run, warn
 
 ON_PATH = Path(__file__).with_name("on-path")
+# Of the libraries that only Python shell's analytics set has, those that may be installed here.
+ANALYTICS_ONLY = ("awswrangler", "boto3", "numpy", "pandas", "requests", "scipy", "sklearn", "sqlalchemy")
 
 
 def prepare(run: Run) -> Path:
@@ -48,6 +50,12 @@ def hide_spark(run: Run) -> None:
     brought = [*listed(run, "--additional-python-modules"), *listed(run, "--extra-py-files")]
     if not any("pyspark" in name.lower() for name in brought):
         sys.modules["pyspark"] = None  # type: ignore[assignment]
+
+
+def hide_analytics(run: Run) -> None:
+    """Keep the analytics libraries from a Python shell job that asks for none, and installs nothing to replace them."""
+    if run.arguments.get("library-set") == "none" and not listed(run, "--additional-python-modules"):
+        sys.modules.update(dict.fromkeys(ANALYTICS_ONLY))  # type: ignore[arg-type]
 
 
 def _fetch(url: str, folder: Path) -> Path:

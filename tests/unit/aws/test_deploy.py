@@ -11,6 +11,7 @@ import airflow_glue_plus as plus
 from airflow_glue_plus import PySparkEtlJob, PythonShellJob
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.deploy import deploy_job, get_job
+from airflow_glue_plus.aws.ownership import OWNER_TAG, Deployer
 from airflow_glue_plus.errors import AwsError, InputError
 
 WHERE = {"script": "s3://jobs/main.py", "role": "GlueJobRole"}
@@ -21,7 +22,11 @@ TYPES = [name for name in plus.__all__ if name.endswith("Job") and name != "Exis
 def deploy(aws):
     aws.s3.create_bucket(Bucket="jobs")
     aws.s3.put_object(Bucket="jobs", Key="main.py", Body=b"")
-    return lambda job, folder=Path(), assets=None, **more: deploy_job(aws, job, folder=folder, assets=assets, **more)
+
+    def deploy(job, folder=Path(), assets=None, adopt=False):
+        return deploy_job(aws, job, Deployer("dag", adopt), folder=folder, assets=assets)
+
+    return deploy
 
 
 def test_every_type_deploys_and_what_glue_fills_in_is_no_drift(deploy):
@@ -53,6 +58,7 @@ def test_other_peoples_tags_stay_and_ours_follow_the_description(deploy, aws):
     deploy(dataclasses.replace(job, tags={"team": "ml"}))
 
     tags = aws.glue.get_tags(ResourceArn=aws.arn("job/j"))["Tags"]
+    assert tags.pop(OWNER_TAG).startswith("v1 dag=dag ")
     assert tags == {"team": "ml", "cost-centre": "7", "airflow-glue-plus": "v1 yosi"}  # a stored format
 
 
@@ -67,7 +73,7 @@ def test_someone_elses_job_is_left_alone_until_adopted_and_its_secrets_stay_out_
         deploy(PySparkEtlJob("j", **WHERE))
     assert get_job(aws, "j")["DefaultArguments"] == secrets
 
-    changes = "\n".join(deploy(PySparkEtlJob("j", **WHERE), adopt=True).changes)
+    changes = "\n".join(deploy(PySparkEtlJob("j", **WHERE), adopt="replace").changes)
     assert "--db_password: (not shown)" in changes
     assert "hunter2" not in changes
     assert "Role" not in changes
@@ -98,7 +104,7 @@ def test_many_tasks_can_deploy_one_job_at_once(aws, local_glue):
     glue = boto3.client("glue", endpoint_url=local_glue.endpoint_url)
     glue.meta.events.register("before-call.glue.CreateJob", wait_for_the_others)
     racing = Aws(lambda service, _: glue if service == "glue" else aws.client(service))
-    deploy = functools.partial(deploy_job, racing, folder=Path(), assets=None)
+    deploy = functools.partial(deploy_job, racing, deployer=Deployer("dag"), folder=Path(), assets=None)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(deploy, [PySparkEtlJob("j", **WHERE)] * 8))
         assert len(local_glue.calls("glue", "CreateJob")) == 8

@@ -67,11 +67,13 @@ def play_try(world, dice, mishap):
 def play(world, dice):
     """Play a task to its end. Return how it ended, and the number of runs that existed at its last clear."""
     before, mishaps = 0, [dice.choice([None, "crash", "crash", "kill"]) for _ in range(dice.randint(0, 4))]
-    world.max_tries = 99
+    world.allow_retries(99)
     while True:
         ending = play_try(world, dice, mishaps.pop() if mishaps else None)
         last = ending in ("succeeded", "killed") or (ending == "failed" and dice.random() < 0.3)
         if mishaps and dice.random() < 0.3:
+            if dice.random() < 0.5:  # the retries are lowered so that the clear leaves max_tries as it is
+                world.retries = world.max_tries - world.try_number
             world.clear()
             before = len(world.glue.runs())
         elif last:

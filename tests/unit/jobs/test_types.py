@@ -24,6 +24,7 @@ from airflow_glue_plus.jobs.facts import WORKERS
 WHERE = {"script": "s3://jobs/etl/main.py", "role": "GlueJobRole"}
 SPARK_ARGUMENTS = {
     "--enable-auto-scaling": "true",
+    "--enable-glue-datacatalog": "true",
     "--enable-metrics": "true",
     "--enable-observability-metrics": "true",
     "--enable-spark-ui": "true",
@@ -68,7 +69,8 @@ def test_live_logs_are_asked_for_only_where_they_are_not_the_rule():
 
 
 def test_every_default_can_be_turned_off():
-    job = PySparkEtlJob("j", auto_scaling=False, metrics=False, observability_metrics=False, spark_ui=False, **WHERE)
+    switches = ("auto_scaling", "metrics", "observability_metrics", "spark_ui", "data_catalog")
+    job = PySparkEtlJob("j", **dict.fromkeys(switches, False), **WHERE)
     assert arguments(job) == {"--job-language": "python"}
     # Glue switches metrics on for any value, so "false" must remove the argument.
     assert "--enable-metrics" not in arguments(PySparkEtlJob("j", default_arguments={"enable-metrics": False}, **WHERE))
@@ -85,7 +87,7 @@ def test_options_reach_their_fields():
         python_modules=["a==1", "b"],
         datalake_formats=["Iceberg"],
         spark_conf={"spark.a": True, "spark.b": "x=y"},
-        default_arguments={"conf": "spark.a=no --conf spark.c=1"},
+        default_arguments={"conf": "spark.a=true --conf spark.c=1"},
         non_overridable_arguments={"env": "prod"},
         bookmarks="pause",
         timeout=timedelta(seconds=61),
@@ -100,10 +102,10 @@ def test_options_reach_their_fields():
         "--extra-jars": "s3://jars/a.jar,s3://up/b.jar",
         "--additional-python-modules": "a==1,b",
         "--datalake-formats": "iceberg",
-        "--conf": "spark.a=no --conf spark.b=x=y --conf spark.c=1",
         "--job-bookmark-option": "job-bookmark-pause",
         "--spark-event-logs-path": "s3://assets/glue/spark-ui/j/",
     }.items()  # fmt: skip
+    assert definition["DefaultArguments"]["--conf"].endswith(" --conf spark.a=true --conf spark.b=x=y --conf spark.c=1")
     assert definition["Command"] == {"Name": "glueetl", "ScriptLocation": "s3://up/main.py"}
     assert (definition["Timeout"], definition["Connections"]) == (2, {"Connections": ["warehouse"]})
     assert definition["NonOverridableArguments"] == {"--env": "prod"}

@@ -37,6 +37,7 @@ LEFT_OUT = (
     "spark.sql.warehouse.dir",
     "spark.ui.",
 )
+S3_REGION = "spark.hadoop.fs.s3a.endpoint.region"  # every job has it, and there is only one S3 here
 JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xms512m -Duser.timezone=UTC"
 DEFAULTS = {
     "spark.driver.bindAddress": "127.0.0.1",
@@ -126,7 +127,7 @@ def install(conf: dict[str, str]) -> None:
 
 def _applies(name: str, value: object) -> bool:
     current().note_setting(name, value)
-    if name.startswith(LEFT_OUT):
+    if name.startswith(LEFT_OUT) and name != S3_REGION:
         warn(f"The Spark setting {name} is left out.")
     return not name.startswith(LEFT_OUT)
 

@@ -1,0 +1,74 @@
+"""Refusing an option and a raw argument that say different things, such as ``bookmarks`` and its argument.
+
+A value that is still a template is passed over here, and checked once it is rendered.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from airflow_glue_plus.descriptions import Description, holds_pending, is_pending
+from airflow_glue_plus.jobs.arguments import CONF, EXTENSIONS, argument_text, conf_settings, item_name, list_items
+from airflow_glue_plus.jobs.option_places import (
+    ARGUMENT_SECTIONS,
+    MODULE_ARGUMENTS,
+    SCRIPT_ARGUMENT,
+    SINGLE_VALUES,
+    SWITCHES,
+    list_options,
+)
+
+
+def check_raw_arguments(job: Description, command: str, language: str) -> None:
+    """Refuse a raw argument that contradicts an option that the user gave. An option's default just gives way."""
+    for section in ARGUMENT_SECTIONS:
+        raw = getattr(job, section)
+        if is_pending(raw):
+            continue
+        known = {name: value for name, value in raw.items() if not holds_pending(value)}
+        if str(known.get("--job-language") or language).lower() != language:
+            job.refuse(section, f"sets --job-language, but a {type(job).__name__} is in {language}. Use another type")
+        for option, value in job.given().items():
+            if option == "spark_conf":
+                check_settings(job, value, section, known)
+            elif not holds_pending(value):
+                _check_option(job, command, option, section, known)
+
+
+def check_settings(owner: Description, spark_conf: Any, section: str, raw: Mapping[str, Any]) -> None:
+    """Refuse a Spark setting that has one value in ``spark_conf`` and another in the raw ``--conf``."""
+    if is_pending(spark_conf) or is_pending(raw) or CONF not in raw or holds_pending(raw[CONF]):
+        return
+    if raw[CONF] is None and spark_conf:
+        owner.refuse("spark_conf", f"conflicts with {CONF} in {section}, which is None. Keep one of the two")
+    for key, value in conf_settings(raw[CONF]).items():
+        own = spark_conf.get(key, value)
+        if own != value and key != EXTENSIONS and not is_pending(own):
+            owner.refuse("spark_conf", f"and {CONF} in {section} give {key} different values. Keep one of the two")
+
+
+def _check_option(job: Description, command: str, option: str, section: str, raw: Mapping[str, Any]) -> None:
+    lists = list_options(command)
+    name = {**SWITCHES, **SINGLE_VALUES, **lists, "script": SCRIPT_ARGUMENT}.get(option)
+    value = getattr(job, option)
+    if name is None or name not in raw or value is None:
+        return
+    if option in lists:
+        agree = _can_merge(name, list_items(value), raw[name])
+    elif option in SWITCHES:
+        agree = value == (raw[name] is not None and argument_text(raw[name]).lower() != "false")
+    elif option == "analytics_libraries":
+        agree = value == (raw[name] != "none")
+    else:
+        agree = raw[name] is not None and argument_text(raw[name]) == argument_text(value)
+    if not agree:
+        job.refuse(option, f"conflicts with {name} in {section}, which is {raw[name]!r}. Keep one of the two")
+
+
+def _can_merge(name: str, items: list[str], raw: Any) -> bool:
+    """Two lists merge, unless one removes the argument or they ask for two versions of one module."""
+    if raw is None:
+        return not items
+    if name not in MODULE_ARGUMENTS:
+        return True
+    requirements = {item_name(name, item): item for item in items}
+    return all(requirements.get(item_name(name, item), item) == item for item in list_items(raw))

@@ -1,0 +1,139 @@
+"""Keeping a job's templated values out of its shared definition, and sending them with the run instead.
+
+With ``default_arguments={"day": "{{ ds }}", "env": "prod"}`` the definition has ``--env``, and each StartJobRun has its
+own ``--day``. So runs that start at once cannot take each other's day, and a daily run updates nothing.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from airflow_glue_plus.descriptions import holds_pending, is_pending
+from airflow_glue_plus.jobs import option_places as places
+from airflow_glue_plus.jobs.arguments import CONF
+from airflow_glue_plus.jobs.base import Job
+from airflow_glue_plus.jobs.facts import RAY_COMMAND
+from airflow_glue_plus.jobs.option_places import DEFAULT, FIXED, SCRIPT, SCRIPT_ARGUMENT, flatten, with_values
+
+_WORKERS = {"WorkerType", "NumberOfWorkers"}  # Glue takes these two only as a pair
+# Fields that StartJobRun has too, under the same name.
+_RUN_FIELDS = {
+    *_WORKERS,
+    "ExecutionClass",
+    "JobRunQueuingEnabled",
+    "MaxCapacity",
+    "NotificationProperty.NotifyDelayAfter",
+    "SecurityConfiguration",
+    "Timeout",
+}
+_FILE_OPTIONS = ("extra_python_files", "extra_jars", "extra_files")
+
+
+def templated_paths(job: Job) -> set[str]:
+    """Return the paths of a rendered job's definition whose values come from templates."""
+    paths: set[str] = set()
+    for option, value in job.written.options().items():
+        if holds_pending(value):
+            paths.update(_paths_of(job, option))
+    if paths & _WORKERS:
+        paths |= _WORKERS
+    if paths & {f"{DEFAULT}.{places.FORMATS}", f"{FIXED}.{places.FORMATS}"}:
+        paths.add(f"{DEFAULT}.{CONF}")
+    return paths
+
+
+def travelling_paths(job: Job) -> set[str]:
+    """Return the templated paths that StartJobRun can carry."""
+    return {path for path in templated_paths(job) if _can_travel(job, path)}
+
+
+def unrendered(job: Job, own: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what all runs of a description agree on: its definition and tags, with a mark for each templated value."""
+    tags = "{{}}" if holds_pending(job.written.tags) else job.tags
+    return flatten(own) | dict.fromkeys(templated_paths(job), "{{}}") | {"Tags": tags}
+
+
+def carried_request(own: Mapping[str, Any], paths: set[str]) -> dict[str, Any]:
+    """Return the part of a StartJobRun request that carries the values at these paths of the run's ``own`` job."""
+    values = flatten(own)
+    request: dict[str, Any] = {}
+    for path in sorted(paths & values.keys()):
+        request[_path_in_request(path)] = values[path]
+    return with_values({}, request)
+
+
+def overridden_paths(request: Mapping[str, Any]) -> set[str]:
+    """Return the paths of a definition that make no difference to a run with this StartJobRun request."""
+    arguments = request.get("Arguments", {})
+    paths = _RUN_FIELDS & flatten(request).keys()
+    paths |= {f"{DEFAULT}.{name}" for name in arguments}
+    if SCRIPT_ARGUMENT in arguments:
+        paths.add(SCRIPT)
+    return paths
+
+
+def shared_definition(own: Mapping[str, Any], paths: set[str], kept: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the definition to store for a run that carries the values at these paths.
+
+    Each path stays as it is in ``kept``, the job in Glue, so that nothing needs an update. With nothing to keep, an
+    argument is left out, lest a run from the console load an old day, and other fields start from this run's value.
+    A value that this run does not have is removed, as a run cannot remove what its job has.
+    """
+    values, stored = flatten(own), flatten(kept)
+    changes: dict[str, Any] = {}
+    for path in paths & values.keys():
+        if path.startswith(DEFAULT):
+            changes[path] = stored.get(path)
+        elif kept:
+            changes[path] = stored.get(path) or None  # GetJob shows a field that is not set as 0 or False
+    return with_values(own, changes)
+
+
+def _paths_of(job: Job, option: str) -> Iterator[str]:
+    if option in places.FIELDS:
+        yield places.FIELDS[option]
+    for name in _arguments_of(job, option):
+        yield f"{DEFAULT}.{name}"
+        if name in job.non_overridable_arguments:
+            yield f"{FIXED}.{name}"
+    if option == "assets" and _is_local(job.written.script):
+        yield SCRIPT
+    if option in places.ARGUMENT_SECTIONS:
+        section = places.ARGUMENT_SECTIONS[option]
+        yield from (f"{section}.{name}" for name in _templated_keys(getattr(job.written, option), getattr(job, option)))
+    if option == "api_overrides":
+        for field in _templated_keys(job.written.api_overrides, job.api_overrides):
+            yield from flatten({field: job.api_overrides.get(field)})
+
+
+def _arguments_of(job: Job, option: str) -> list[str]:
+    """Return the arguments whose values depend on an option."""
+    lists = places.list_options(job.command)
+    named = {**places.SWITCHES, **places.SINGLE_VALUES, **lists, "spark_conf": CONF}
+    names = [named[option]] if option in named else []
+    if option in ("spark_ui", "assets") or (option == "script" and not job.assets):
+        names.append(places.SPARK_UI_PATH)
+    if option == "assets":
+        names += [lists[files] for files in _FILE_OPTIONS if any(map(_is_local, getattr(job, files, ())))]
+    return names
+
+
+def _templated_keys(written: Any, rendered: Mapping[str, Any]) -> list[str]:
+    if is_pending(written):  # one template gave the whole dict
+        return list(rendered)
+    return [key for key, value in written.items() if holds_pending(value)]
+
+
+def _can_travel(job: Job, path: str) -> bool:
+    if path == SCRIPT:
+        return job.command != RAY_COMMAND  # AWS lists no --scriptLocation for Ray
+    return path in _RUN_FIELDS or path.startswith(f"{DEFAULT}.")
+
+
+def _path_in_request(path: str) -> str:
+    if path == SCRIPT:
+        return f"Arguments.{SCRIPT_ARGUMENT}"
+    return path.replace(f"{DEFAULT}.", "Arguments.", 1)
+
+
+def _is_local(file: object) -> bool:
+    return not str(file).startswith("s3://")

@@ -21,7 +21,11 @@ Json = dict[str, Any]
 # For each kind of node that Glue has: the member for its name, and that for a condition's state.
 MEMBERS = {"job": ("JobName", "State"), "crawler": ("CrawlerName", "CrawlState")}
 SWITCHABLE = ("SCHEDULED", "CONDITIONAL")
-MAX_CRAWLERS, MAX_CONDITIONS, SHORTEST_GAP = 2, 500, 5
+# Glue's limits for one trigger. That on jobs is the default of an adjustable quota.
+MAX_JOBS = 50
+MAX_CRAWLERS = 2
+MAX_CONDITIONS = 500
+SHORTEST_GAP = 5  # minutes
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,10 @@ def _problems(flow: Workflow, checked: Plan) -> Iterator[str]:
 
 
 def _trigger_problems(trigger: Trigger) -> Iterator[str]:
-    if sum(action.node.node_kind == "crawler" for action in trigger.actions) > MAX_CRAWLERS:
+    kinds = [action.node.node_kind for action in trigger.actions]
+    if kinds.count("job") > MAX_JOBS:
+        yield f"starts more than {MAX_JOBS} jobs"
+    if kinds.count("crawler") > MAX_CRAWLERS:
         yield f"starts more than {MAX_CRAWLERS} crawlers"
     if not (trigger.active or isinstance(trigger, Scheduled | Conditional)):
         yield "is switched off, which only a scheduled or conditional one can be"

@@ -28,6 +28,8 @@ def _check(trigger: Json) -> None:
     entries = [*trigger.get("Actions", []), *conditions(trigger)]
     if not trigger.get("Actions") or any(("JobName" in entry) == ("CrawlerName" in entry) for entry in entries):
         raise invalid("A trigger needs actions, and each action and condition names one job or one crawler.")
+    if sum("JobName" in action for action in trigger["Actions"]) > 50:
+        raise invalid("A trigger can start at most 50 jobs.")
     if sum("CrawlerName" in action for action in trigger["Actions"]) > 2:
         raise invalid("A trigger can start at most 2 crawlers.")
     for kind, member in (("SCHEDULED", "Schedule"), ("CONDITIONAL", "Predicate")):

@@ -107,6 +107,25 @@ def test_everything_that_glue_cannot_express_is_named_at_once():
         assert words in str(raised.value)
 
 
+def starting(jobs):
+    flow = Workflow("flow")
+    flow.on_demand(run=[*(ExistingJob(f"job{number}") for number in range(jobs)), Crawler("crawl")], name="start")
+    return flow
+
+
+def test_a_trigger_starts_fifty_jobs_and_no_more(aws, glue):
+    with pytest.raises(UnsupportedError, match="trigger 'start' starts more than 50 jobs"):
+        to_glue(starting(jobs=51))
+    deploy(aws, starting(jobs=50))
+    client = glue.client("glue")
+    too_many = [{"JobName": f"job{number}"} for number in range(51)]
+    with pytest.raises(ClientError, match="at most 50 jobs"):
+        client.update_trigger(Name="start", TriggerUpdate={"Actions": too_many})
+    client.delete_trigger(Name="start")
+    with pytest.raises(ClientError, match="at most 50 jobs"):
+        client.create_trigger(Name="start", WorkflowName="flow", Type="ON_DEMAND", Actions=too_many)
+
+
 def test_properties_reach_native_jobs_as_arguments(glue):
     flow = Workflow("flow", properties={"day": date(2027, 1, 2), "full": True, "limit": 1, "unset": None})
     flow.on_demand(run=Action(a, arguments={"limit": 2}, timeout=7))

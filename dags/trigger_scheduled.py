@@ -15,9 +15,11 @@ flow = Workflow(
         ),
     },
 )
+# A manual run may have no logical date. It then closes the month in which it was started.
+month = "{{ (dag_run.logical_date or dag_run.run_after).strftime('%Y-%m') }}"
 flow.cron(
     "30 18 LW * ? *",
-    run=Action(close_month, arguments={"month": "{{ dag_run.run_after.strftime('%Y-%m') }}"}, timeout=10),
+    run=Action(close_month, arguments={"month": month}, timeout=10),
     active=False,  # the DAG starts out paused
 )
 

@@ -60,13 +60,13 @@ class _Bridged(BaseModel):
 
 
 class _BridgedObject(_Bridged):
-    """S3's own event. Its key is decoded like a notification's, as AWS's Powertools for Lambda does."""
+    """S3's event as EventBridge delivers it. Unlike a notification's, its key is not URL-encoded."""
 
     bucket: Name = Field(validation_alias=AliasPath("detail", "bucket", "name"))
     key: Key = Field(validation_alias=AliasPath("detail", "object", "key"))
 
     def events(self, message_id: str, sent_at: float) -> list[Event]:
-        return [Event(self.id, f"s3://{self.bucket}/{unquote_plus(self.key)}", sent_at)]
+        return [Event(self.id, f"s3://{self.bucket}/{self.key}", sent_at)]
 
 
 class _BridgedCall(_Bridged):

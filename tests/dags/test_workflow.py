@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -165,7 +166,7 @@ def test_the_batch_sensor_gives_each_run_the_next_batch(run_dag, local_glue, def
     send("e2", "e3")
     assert run_dag(dag).xcom("flow.workflow_events")["reason"] == "window"
     first, second = (run["Arguments"] for run in local_glue.runs())
-    assert (first["--event_ids"], second["--event_s3_uris"]) == ('["e1", "e2"]', '["s3://raw/e3 1.csv"]')
+    assert (first["--event_ids"], second["--event_s3_uris"]) == ('["e1", "e2"]', '["s3://raw/e3+1.csv"]')
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -263,9 +264,11 @@ def test_the_on_demand_example(run_dag, local_glue, example):
     assert "--airport LGA" in local_glue.log("on_demand_notify")
 
 
-def test_the_scheduled_example(run_dag, local_glue, example):
-    assert run_dag(example("scheduled")["dag"]).state == "success"
-    assert "--month 20" in local_glue.log("scheduled_close_month")
+@pytest.mark.parametrize(("logical_date", "month"), [(datetime(2024, 2, 29, tzinfo=UTC), "2024-02"), (None, "2025-06")])
+def test_the_scheduled_example_closes_the_month_of_its_logical_date(run_dag, local_glue, example, logical_date, month):
+    result = run_dag(example("scheduled")["dag"], logical_date=logical_date, run_after=datetime(2025, 6, 1, tzinfo=UTC))
+    assert result.state == "success"
+    assert f"--month {month}" in local_glue.log("scheduled_close_month")
 
 
 def test_the_conditional_example(run_dag, local_glue, example):

@@ -30,7 +30,7 @@ def read(body, message_id="m1"):
     ("body", "uris"),
     [
         (notification("day%3D1/red+flower%2B%C3%A9.csv"), ["s3://raw/day=1/red flower+é.csv"]),
-        (bridged({"bucket": {"name": "raw"}, "object": {"key": "a+b.csv"}}), ["s3://raw/a b.csv"]),
+        (bridged({"bucket": {"name": "raw"}, "object": {"key": "0%3A0/a+b c.csv"}}), ["s3://raw/0%3A0/a+b c.csv"]),
         (bridged({"requestParameters": {"bucketName": "raw", "key": "a+b.csv"}}), ["s3://raw/a+b.csv"]),
         (bridged({"state": "done"}), [None]),
         ({"Type": "Notification", "MessageId": "n", "Message": json.dumps(notification("k"))}, ["s3://raw/k"]),

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pendulum
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 
 from airflow_glue_plus.stored import check_version
 from airflow_glue_plus.workflow.cron import Cron
+
+if TYPE_CHECKING:
+    from airflow.models.dagrun import DagRun
 
 # Without it, parsing the DAG file just after its very first time would move that run to the next time.
 FIRST_RUN_GRACE = timedelta(minutes=5)
@@ -55,6 +58,24 @@ class GlueCronTimetable(Timetable):
 
     def infer_manual_data_interval(self, *, run_after: pendulum.DateTime) -> DataInterval:
         return DataInterval.exact(run_after)
+
+    def run_info_from_dag_run(self, *, dag_run: DagRun) -> DagRunInfo:
+        """Describe the DAG's latest run for `next_dagrun_info_v2`. A backfill's run was due when it was asked for."""
+        info = super().run_info_from_dag_run(dag_run=dag_run)
+        if dag_run.run_type == "backfill" and dag_run.created_at:  # runs from before Airflow 3.2 have no such time
+            return info._replace(run_after=pendulum.instance(dag_run.created_at))
+        return info
+
+    def next_dagrun_info_v2(
+        self, *, last_dagrun_info: DagRunInfo | None, restriction: TimeRestriction
+    ) -> DagRunInfo | None:
+        """The next run. Without a start date or catch-up, a time that passed before a backfill was made is not missed.
+
+        Airflow gives a backfill's run as the last one, which makes a new DAG look as if it had been paused since then.
+        """
+        if last_dagrun_info and not restriction.earliest and not restriction.catchup:
+            restriction = restriction._replace(earliest=last_dagrun_info.run_after - FIRST_RUN_GRACE)
+        return super().next_dagrun_info_v2(last_dagrun_info=last_dagrun_info, restriction=restriction)
 
     def next_dagrun_info(
         self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction

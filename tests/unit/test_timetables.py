@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pendulum
 import pytest
+from airflow.models.dagrun import DagRun
 from airflow.timetables.base import DataInterval, TimeRestriction
+from airflow.utils.types import DagRunType
 
 from airflow_glue_plus import GlueCronTimetable
 from airflow_glue_plus.errors import UnsupportedError
@@ -45,6 +47,29 @@ def test_a_new_dag_waits_for_its_first_time_but_does_not_miss_one_just_gone():
     just, earlier = now.subtract(minutes=1), now.subtract(hours=2)
     assert runs(f"{just.minute} {just.hour} * * ? *", catchup=False, limit=1) == [just]
     assert runs(f"{earlier.minute} {earlier.hour} * * ? *", catchup=False, limit=1) == [earlier.add(days=1)]
+
+
+def year_after(run_type, made_in, start_date=None, catchup=False):
+    """The year of the run that follows the run for 2020, on a schedule with the years 2020 to 2022 and 2199."""
+    timetable, tick = GlueCronTimetable("0 0 1 1 ? 2020-2022,2199"), pendulum.datetime(2020, 1, 1)
+    run = DagRun(logical_date=tick, run_after=tick, data_interval=(tick, tick), run_type=run_type)
+    run.created_at = made_in and pendulum.datetime(made_in, 6, 1)
+    last = timetable.run_info_from_dag_run(dag_run=run)
+    info = timetable.next_dagrun_info_v2(last_dagrun_info=last, restriction=TimeRestriction(start_date, None, catchup))
+    return info.logical_date.year
+
+
+def test_a_backfill_does_not_make_the_times_before_it_missed():
+    assert year_after(DagRunType.BACKFILL_JOB, made_in=2023) == 2199
+
+
+def test_a_time_is_still_missed_after_a_backfill_a_scheduled_run_or_the_start_date():
+    start = pendulum.datetime(2020, 1, 1)
+    assert year_after(DagRunType.BACKFILL_JOB, made_in=2021) == 2022
+    assert year_after(DagRunType.BACKFILL_JOB, made_in=None) == 2022
+    assert year_after(DagRunType.SCHEDULED, made_in=2023) == 2022
+    assert year_after(DagRunType.BACKFILL_JOB, made_in=2023, start_date=start) == 2022
+    assert year_after(DagRunType.BACKFILL_JOB, made_in=2023, start_date=start, catchup=True) == 2021
 
 
 def test_a_schedule_ends_with_its_years():

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from airflow_glue_plus.workflow.conditions import FAILED, STATE_WORDS, SUCCEEDED, can_end_as
-from airflow_glue_plus.workflow.outcome import NOT_RUN, SKIPPED, fired, judge
+from airflow_glue_plus.operators.workflow_states import TaskStates
+from airflow_glue_plus.workflow.conditions import STATE_WORDS
+from airflow_glue_plus.workflow.outcome import NOT_RUN, SKIPPED, Outcome, TaskEnd, fired, judge
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
 
-    from airflow_glue_plus.workflow.conditions import Node
-    from airflow_glue_plus.workflow.plan import Step
+    from airflow_glue_plus.workflow.layout import Task
     from airflow_glue_plus.workflow.triggers import Conditional
 
-TASK_STATES = {"success": SUCCEEDED, "failed": FAILED, "skipped": SKIPPED}
 PHRASES = {NOT_RUN: "did not run", SKIPPED: "was skipped", "STOPPED": "was stopped", "CANCELLED": "was cancelled"}
 
 
@@ -41,9 +40,9 @@ class GlueConditionOperator(BaseOperator):
     def execute(self, context: Context) -> None:
         if not self.trigger.active:
             raise AirflowSkipException(f"Trigger '{self.trigger.name}' is switched off.")
-        state_of = _state_reader(context)
+        tasks = TaskStates(context)
         nodes = {term.node.name: term.node for term in self.trigger.condition.terms}
-        states = {name: state_of(self.watched[name], node) for name, node in nodes.items()}
+        states = {name: tasks.of_node(self.watched[name], node) for name, node in nodes.items()}
         found = ", ".join(f"{name} {_phrase(state)}" for name, state in states.items())
         if not fired(self.trigger, states):
             raise AirflowSkipException(f"'{self.trigger.condition}' does not hold: {found}.")
@@ -51,52 +50,77 @@ class GlueConditionOperator(BaseOperator):
 
 
 class GlueWorkflowOutcomeOperator(BaseOperator):
-    """Fail if any node failed and no trigger recovered from that. Without this task a clean-up would turn a run green.
+    """Fail if a node failed and no trigger recovered from that, or if a node is due and did not run.
+
+    Without this task a clean-up would turn a run green.
 
     :param workflow_name: for the message
-    :param steps: the step that each task runs, by task id
+    :param tasks: the workflow's steps and checks
+    :param task_ids: the id that each of them has in the DAG
+    :param joins: for a step that waits for its conditions through an extra task, the id of that task in the DAG
     """
 
     custom_operator_name = "Glue workflow outcome"
     ui_color = "#e8f0fe"
-    shallow_copy_attrs = ("steps",)
+    shallow_copy_attrs = ("tasks",)
 
-    def __init__(self, *, workflow_name: str, steps: Mapping[str, Step], **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        workflow_name: str,
+        tasks: Sequence[Task],
+        task_ids: Mapping[str, str],
+        joins: Mapping[str, str],
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.workflow_name = workflow_name
-        self.steps = steps
+        self.tasks = tasks
+        self.task_ids = task_ids
+        self.joins = joins
 
     def execute(self, context: Context) -> dict[str, str]:
-        state_of = _state_reader(context)
-        states = {task_id: state_of(task_id, step.action.node) for task_id, step in self.steps.items()}
-        outcome = judge([(task_id, step, states[task_id]) for task_id, step in self.steps.items()])
-        for task_id, trigger in outcome.recovered.items():
-            self.log.info("%s %s, and trigger '%s' recovered from that.", task_id, _phrase(states[task_id]), trigger)
-        if outcome.failed:
-            found = "; ".join(f"{task_id} {_phrase(state)}" for task_id, state in outcome.failed.items())
-            raise AirflowFailException(
-                f"Workflow '{self.workflow_name}' failed: {found}. The cause is in the log of the first red task. "
-                "Clear that task, with its downstream tasks, to resume from there."
-            )
+        ends = self._read_ends(TaskStates(context))
+        outcome = judge(self.tasks, ends)
+        for step, trigger in outcome.recovered.items():
+            ended = _phrase(ends[step].state)
+            self.log.info("%s %s, and trigger '%s' recovered from that.", self.task_ids[step], ended, trigger)
+        if not outcome.ok:
+            raise AirflowFailException(self._complaint(outcome))
         if outcome.skipped:
             raise AirflowSkipException(f"Every node of workflow '{self.workflow_name}' was skipped.")
-        return states
+        return {self.task_ids[task.id]: ends[task.id].state for task in self.tasks if task.step}
 
+    def _read_ends(self, states: TaskStates) -> dict[str, TaskEnd]:
+        own_ids = {*self.task_ids.values(), *self.joins.values()}
+        ends = {}
+        for task in self.tasks:
+            task_id = self.task_ids[task.id]
+            if task.step is None:
+                ends[task.id] = TaskEnd(states.of_task(task_id))
+                continue
+            inputs: set[str] = set()
+            for input_id in self.dag.get_task(task_id).upstream_task_ids - own_ids:
+                inputs |= states.of_input(input_id, task_id)
+            state = states.of_node(task_id, task.step.action.node)
+            ends[task.id] = TaskEnd(state, states.skipped_itself(task_id), frozenset(inputs))
+        return ends
 
-def _state_reader(context: Context) -> Callable[[str, Node], str]:
-    """How a task of this run ended, in Glue's words."""
-    ti = context["ti"]
-    tasks = ti.get_task_states(dag_id=ti.dag_id, run_ids=[ti.run_id]).get(ti.run_id, {})
-
-    def state_of(task_id: str, node: Node) -> str:
-        # Airflow's state comes first: a task may have been marked by hand, or cleared with its XCom still there.
-        state = TASK_STATES.get(tasks.get(task_id) or tasks.get(f"{task_id}_{ti.map_index}"), NOT_RUN)
-        if state != FAILED:
-            return state
-        in_glue = ti.xcom_pull(task_ids=task_id, key="state", map_indexes=ti.map_index)
-        return in_glue if in_glue != SUCCEEDED and can_end_as(node, in_glue) else FAILED
-
-    return state_of
+    def _complaint(self, outcome: Outcome) -> str:
+        """What keeps the run red, and what to clear."""
+        faults = [f"{self.task_ids[step]} {_phrase(state)}" for step, state in outcome.failed.items()]
+        faults += [f"{self.task_ids[step]} is due and did not run" for step in outcome.missed]
+        sentences = [f"Workflow '{self.workflow_name}' failed: {'; '.join(faults)}."]
+        if outcome.failed:
+            sentences.append(
+                "The cause is in the log of the first red task. "
+                "Clear that task, with its downstream tasks, to resume from there."
+            )
+        if outcome.missed:
+            # A step cannot run while its join is skipped, and clearing the join clears both.
+            to_clear = {self.joins.get(task) or self.task_ids[task] for task in outcome.missed.values()}
+            sentences.append(f"Clear {', '.join(sorted(to_clear))}, with downstream tasks, to run what is due.")
+        return " ".join(sentences)
 
 
 def _phrase(state: str) -> str:

@@ -11,6 +11,7 @@ from airflow.sdk import TriggerRule
 import airflow_glue_plus
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.arguments import argument_name
+from airflow_glue_plus.operators.workflow_states import record_own_skip
 from airflow_glue_plus.operators.workflow_steps import GlueConditionOperator, GlueWorkflowOutcomeOperator
 from airflow_glue_plus.task_groups.values import FromBatch, FromParam, as_param
 from airflow_glue_plus.workflow.conditions import GateConditions
@@ -55,6 +56,7 @@ class Rendering:
         self._layout, self._dag, self._group = layout, dag, group
         self._place: dict[str, Any] = {"dag": dag, "task_group": group}
         self._tasks: dict[str, BaseOperator] = {}
+        self._joins: dict[str, str] = {}
         for name, value in layout.flow.properties.items():
             if name not in dag.params:
                 dag.params[name] = as_param(value)
@@ -68,13 +70,16 @@ class Rendering:
         self.outcome = GlueWorkflowOutcomeOperator(
             task_id=OUTCOME_ID,
             workflow_name=layout.flow.name,
-            steps={self._tasks[task.id].task_id: task.step for task in layout.tasks if task.step},
+            tasks=layout.tasks,
+            task_ids={task.id: self._tasks[task.id].task_id for task in layout.tasks},
+            joins=self._joins,
             trigger_rule="all_done",
             **BOOKKEEPING | self._place,
         )
-        with_inputs = {task.id for task in layout.tasks if len(self._tasks[task.id].upstream_task_ids) > 1}
-        for task_id in layout.last_tasks(with_inputs):
-            _add_edge(self._tasks[task_id], self.outcome)
+        # Every step, not only the last ones: a cleared step can be running while those after it stay skipped.
+        for task in layout.tasks:
+            if task.step:
+                _add_edge(self._tasks[task.id], self.outcome)
 
     def task_of(self, name: str) -> BaseOperator:
         """The task that runs the node."""
@@ -126,6 +131,7 @@ class Rendering:
         if task.upstream or EVENTS_ID in self._tasks:
             options["trigger_rule"] = task.rule
         self._tasks[task.id] = operator = getattr(airflow_glue_plus, OPERATORS[node.node_kind])(**options)
+        operator.on_skipped_callback = [*operator.on_skipped_callback, record_own_skip]
         if not task.upstream and EVENTS_ID in self._tasks:
             _add_edge(self._tasks[EVENTS_ID], operator)
         if task.rule == "one_success" and operator.upstream_task_ids:
@@ -133,6 +139,7 @@ class Rendering:
             join = EmptyOperator(task_id=f"{task.id}__due", trigger_rule=task.rule, **BOOKKEEPING | self._place)
             operator.trigger_rule = TriggerRule.ALL_SUCCESS
             _add_edge(join, operator)
+            self._joins[task.id] = join.task_id
             operator = join
         self._connect(task, operator)
 

@@ -8,7 +8,6 @@ in the right state. An ANY has one check for each node, so that it need not wait
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
@@ -49,20 +48,6 @@ class Layout:
         for name, steps in self.plan.steps.items():
             for task_id, step in zip(self._ids[name], steps, strict=True):
                 self.tasks.append(self._place(task_id, step))
-
-    def last_tasks(self, with_inputs: Collection[str] = ()) -> list[str]:
-        """The fewest tasks whose end means that every task has ended.
-
-        :param with_inputs: the tasks that also wait for a task outside the workflow
-        """
-        # A task with several upstream tasks can end, or be given up, before all of them have.
-        awaited = {
-            upstream
-            for task in self.tasks
-            if task.rule == "all_done" or (len(task.upstream) == 1 and task.id not in with_inputs)
-            for upstream in task.upstream
-        }
-        return [task.id for task in self.tasks if task.id not in awaited]
 
     def _name_steps(self, name: str, steps: list[Step]) -> list[str]:
         ids = []

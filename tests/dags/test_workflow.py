@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, literal, task, task_group
+from airflow.sdk import DAG, TriggerRule, literal, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 
 from airflow_glue_plus import (
@@ -102,9 +102,71 @@ def test_another_tasks_output_in_an_argument_does_not_meet_an_any(run_dag, local
     assert (run_dag(dag).state, sorted(ran(local_glue))) == ("success", ["a", "b"])
 
 
+def skip(context=None):
+    raise AirflowSkipException
+
+
+def test_a_node_that_skips_itself_is_no_failure_and_keeps_its_own_callback(run_dag, local_glue):
+    told = []
+    flow = started(a)
+    flow.when(a.succeeded, run=Action(b, task={"pre_execute": skip, "on_skipped_callback": told.append}))
+    flow.when(b.succeeded, run=c)
+    create_nodes(local_glue, flow)
+    assert (run_dag(hosted(flow)).states["after"], ran(local_glue), len(told)) == ("success", ["a"], 1)
+
+
+def test_a_recovery_that_skips_itself_makes_nothing_good(run_dag, local_glue):
+    flow = started(a)
+    flow.when(a.failed, run=Action(b, task={"pre_execute": skip}), recover=True)
+    create_nodes(local_glue, flow, {"a": "FAILED"})
+    assert "failed: a failed." in str(run_dag(GlueWorkflowDag(flow)).errors["workflow_outcome"])
+
+
+def test_a_node_that_its_input_skips_is_no_failure(run_dag, local_glue):
+    @task
+    def skipped(number):
+        if number:
+            skip()
+
+    @task.short_circuit(ignore_downstream_trigger_rules=False)
+    def nothing():
+        return False
+
+    with DAG("host") as dag:
+        flow = started(a)
+        inputs = {"plain": skipped(1), "mapped": skipped.expand(number=[0, 1]), "short": nothing()}
+        for name, output in inputs.items():
+            flow.when(a.succeeded, run=Action(ExistingJob(name), arguments={"day": output}))
+        GlueWorkflowTaskGroup(flow)
+    create_nodes(local_glue, flow)
+    result = run_dag(dag)
+    assert (result.states["flow.workflow_outcome"], ran(local_glue)) == ("success", ["a"]), result.errors
+
+
+def test_a_due_node_behind_a_skipped_join_is_red_and_the_join_is_named(run_dag, local_glue):
+    @task.short_circuit(ignore_downstream_trigger_rules=False)
+    def skip_the_join():  # leaves the states that a clear of the check alone would
+        return False
+
+    with DAG("host") as dag:
+        flow = started(a, b)
+        flow.when(a.succeeded | b.failed, run=Action(c, arguments={"day": task(lambda: "monday", task_id="day")()}))
+        GlueWorkflowTaskGroup(flow)
+        first = skip_the_join()
+        first >> dag.get_task("flow.c__due")
+        first >> EmptyOperator(task_id="wait") >> dag.get_task("flow.a")
+        dag.get_task("flow.a").trigger_rule = TriggerRule.ALL_DONE
+    create_nodes(local_glue, flow)
+    assert str(run_dag(dag).errors["flow.workflow_outcome"]) == (
+        "Workflow 'flow' failed: flow.c is due and did not run. "
+        "Clear flow.c__due, with downstream tasks, to run what is due."
+    )
+
+
 def test_each_copy_of_a_mapped_group_is_judged_by_itself(run_dag, local_glue):
     flow = started(a)
     flow.when(a.timed_out, run=b)
+    flow.when(a.succeeded, run=Action(c, task={"pre_execute": skip}))
 
     @task_group
     def each(number):

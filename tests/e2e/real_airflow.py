@@ -229,10 +229,10 @@ class DagRun:
         folder = self.airflow.home / f"logs/dag_id={self.dag_id}/run_id={self.run_id}/task_id={task_id}"
         return "\n".join(path.read_text() for path in sorted(folder.rglob("*.log*")))
 
-    def clear(self, *task_ids, downstream=False):
+    def clear(self, *task_ids, downstream=False, only_failed=False):
         body = {"dag_run_id": self.run_id, "task_ids": task_ids, "include_downstream": downstream}
         self.airflow.api(
-            "POST", f"dags/{self.dag_id}/clearTaskInstances", body | {"dry_run": False, "only_failed": False}
+            "POST", f"dags/{self.dag_id}/clearTaskInstances", body | {"dry_run": False, "only_failed": only_failed}
         )
 
     def mark(self, task_id, state):

@@ -68,6 +68,49 @@ def test_any_fires_once_while_a_sibling_runs_and_a_clear_resumes(airflow, local_
     assert [len(local_glue.runs(name)) for name in ("slow", "quick", "after_quick")] == [1, 2, 1]
 
 
+STALE_CHECK = "if_conditional_flights_succeeded_and_conditional_weather_succeeded"
+
+
+def run_with_failed_flights(airflow, glue):
+    """A red run of the conditional example. The next run of its flights job waits to be released."""
+    glue.script_run("conditional_flights", "FAILED")
+    glue.script_run("conditional_flights", hold=True)
+    glue.script_run("*", times=None)
+    run = airflow.trigger("trigger_conditional")
+    assert (run.wait(), run.states()["conditional_report"]) == ("failed", "skipped")
+    return run
+
+
+def assert_red_until_the_report_has_run(run, glue):
+    run.wait_for("workflow_outcome", "success", "failed", try_number=2)
+    assert (run.wait(), glue.runs("conditional_report")) == ("failed", [])
+    assert f"Clear {STALE_CHECK}, with downstream tasks" in run.log("workflow_outcome")
+    run.clear(STALE_CHECK, downstream=True)
+    run.wait_for("workflow_outcome", "success", "failed", try_number=3)
+    assert (run.wait(), len(glue.runs("conditional_report"))) == ("success", 1)
+
+
+def test_marking_a_failed_job_successful_does_not_excuse_what_it_should_have_started(airflow, local_glue):
+    run = run_with_failed_flights(airflow, local_glue)
+    run.mark("conditional_flights", "success")
+    assert_red_until_the_report_has_run(run, local_glue)
+
+
+def test_after_clearing_only_failed_tasks_the_outcome_waits_for_the_cleared_job(airflow, local_glue):
+    run = run_with_failed_flights(airflow, local_glue)
+    run.clear("conditional_flights", downstream=True, only_failed=True)
+    until(lambda: len(local_glue.runs("conditional_flights")) == 2)
+    assert run.states()["workflow_outcome"] is None
+    local_glue.release("conditional_flights")
+    assert_red_until_the_report_has_run(run, local_glue)
+
+
+def test_a_node_that_skips_itself_leaves_the_run_green(airflow, local_glue):
+    create_jobs(local_glue, first="SUCCEEDED")
+    run = airflow.trigger("workflow_skipping")
+    assert (run.wait(), run.states()["quick"], run.states()["after_quick"]) == ("success", "skipped", "skipped")
+
+
 def test_batches_fire_by_size_and_by_window_and_none_is_stranded_behind_a_run(airflow, local_glue, watch):
     create_jobs(local_glue, load=None)
     local_glue.script_run("load", hold=True)
@@ -133,3 +176,15 @@ def test_the_timetable_catches_up_backfills_and_reads_well(airflow, local_glue):
     airflow.set_paused("workflow_month_ends", False)
     (run,) = until(lambda: airflow.runs("workflow_month_ends"))
     assert (run.wait(), local_glue.runs("load")[0]["Arguments"]["--day"]) == ("success", "2024-02-29")
+
+
+def test_a_backfill_starts_only_the_times_that_it_names(airflow, local_glue):
+    create_jobs(local_glue, load="SUCCEEDED")
+    airflow.set_paused("workflow_monthly", False)
+    dates = {"from_date": "2024-01-01T00:00:00Z", "to_date": "2024-02-15T00:00:00Z"}
+    airflow.api("POST", "backfills", {"dag_id": "workflow_monthly", **dates})
+    airflow.cli("dags", "reserialize", "--bundle-name", "tests")  # each parse works out the next run again
+    assert {run.wait() for run in airflow.runs("workflow_monthly")} == {"success"}
+    assert {run.wait() for run in airflow.runs("workflow_monthly")} == {"success"}  # and any that began meanwhile
+    assert sorted(run["Arguments"]["--day"] for run in local_glue.runs("load")) == ["2024-01-01", "2024-02-01"]
+    assert airflow.api("GET", "dags/workflow_monthly")["next_dagrun_run_after"] == "2199-01-01T06:00:00Z"

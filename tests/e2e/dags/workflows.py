@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+from airflow.sdk.exceptions import AirflowSkipException
+
 from airflow_glue_plus import Action, ExistingJob, GlueWorkflowDag, Workflow
 
 slow, quick, first, after_quick, load = map(ExistingJob, ["slow", "quick", "first", "after_quick", "load"])
@@ -22,5 +24,19 @@ sensed_dag = GlueWorkflowDag(sensed, schedule=None, default_args={"poke_interval
 month_ends = Workflow("workflow_month_ends")
 month_ends.cron("0 6 LW 1-2 ? 2024", run=Action(load, arguments={"day": "{{ ds }}"}), active=False)
 
+monthly = Workflow("workflow_monthly")
+monthly.cron("0 6 1 * ? 2024,2199", run=Action(load, arguments={"day": "{{ ds }}"}), active=False)
+
+
+def skip(context):
+    raise AirflowSkipException("Nothing to do today")
+
+
+skipping = Workflow("workflow_skipping")
+skipping.on_demand(run=first)
+skipping.when(first.succeeded, run=Action(quick, task={"pre_execute": skip}))
+skipping.when(quick.succeeded, run=after_quick)
+
 any_dag, batches_dag, flood_dag = map(GlueWorkflowDag, [racing, batches, flood])
+monthly_dag, skipping_dag = map(GlueWorkflowDag, [monthly, skipping])
 month_ends_dag = GlueWorkflowDag(month_ends, start_date=datetime(2024, 2, 1, tzinfo=UTC), catchup=True)

@@ -53,7 +53,7 @@ def test_success_is_a_plain_edge_and_other_edges_are_labelled():
         "report": {"clean"},
         "if_clean_failed_or_timed_out": {"clean"},
         "cleanup": {"if_clean_failed_or_timed_out"},
-        "workflow_outcome": {"report", "cleanup"},
+        "workflow_outcome": {"crawl", "clean", "report", "cleanup"},
     }
     assert dag.edge_info == {"clean": {"if_clean_failed_or_timed_out": {"label": "failed or timed out"}}}
 

@@ -138,4 +138,4 @@ def test_a_long_chain_needs_no_recursion():
     flow = started(jobs[0])
     for before, after in pairwise(jobs):
         flow.when(before.succeeded, run=after)
-    assert Layout(flow).last_tasks() == ["job1999"]
+    assert Layout(flow).tasks[-1].id == "job1999"

@@ -1,41 +1,109 @@
-"""Many random workflows, against the native run. tests/dags does the same for a few with Airflow itself."""
+"""Many random workflows, against the native run and under clears and marks.
+
+tests/dags does the same for a few with Airflow itself, and tests/e2e clears and marks on a real scheduler.
+"""
 
 import random
+from collections import Counter
 
 import pytest
 
+from airflow_glue_plus import ExistingJob, GlueWorkflowDag, Workflow
 from airflow_glue_plus.aws.workflow_runs import status_of
 from airflow_glue_plus.local import SimulatedGlue
-from airflow_glue_plus.workflow.layout import Layout
-from airflow_glue_plus.workflow.outcome import NOT_RUN, fired, judge
+from airflow_glue_plus.workflow.layout import OUTCOME_ID, Layout
+from airflow_glue_plus.workflow.outcome import NOT_RUN, SKIPPED, TaskEnd, fired, judge
 from tests.random_workflows import create_nodes, random_case, run_natively
 
-
-def decision(task, succeeded):
-    """By Airflow's trigger rules: True to run, False to give up, None to wait."""
-    known = [succeeded[upstream] for upstream in task.upstream if upstream in succeeded]
-    decisive = {"all_success": False, "one_success": True}.get(task.rule)
-    if decisive in known:
-        return decisive
-    return task.rule != "one_success" if len(known) == len(task.upstream) else None
+SUCCEEDED = "SUCCEEDED"
 
 
-def play(layout, outcomes, rng):
-    """End tasks in a random order until the outcome is due. Return the state of each node that ran."""
-    succeeded, states, last = {}, {}, set(layout.last_tasks())
-    while not last <= succeeded.keys():
-        task = rng.choice(
-            [each for each in layout.tasks if each.id not in succeeded and decision(each, succeeded) is not None]
-        )
-        if not decision(task, succeeded):
-            succeeded[task.id] = False
-        elif task.step:
-            states[task.id] = outcomes[task.id]
-            succeeded[task.id] = states[task.id] == "SUCCEEDED"
+class Run:
+    """A DAG run by Airflow's rules. NOT_RUN stands for upstream_failed, and a task with no state has yet to end.
+
+    `outcomes` has the state that each node ends in when it runs, which is SKIPPED if it skips itself.
+    """
+
+    def __init__(self, flow, outcomes, rng):
+        self.tasks = Layout(flow).tasks
+        self.awaited = GlueWorkflowDag(flow).get_task(OUTCOME_ID).upstream_task_ids
+        self.outcomes, self.rng = dict(outcomes), rng
+        self.states = {}
+        self.own_skips = set()  # as an XCom, this outlives a clear until the task runs again
+
+    def decide(self, task):
+        """By the task's trigger rule: "run", the state that it gets without running, or None to wait."""
+        known = [self.states[upstream] for upstream in task.upstream if upstream in self.states]
+        all_done = len(known) == len(task.upstream)
+        any_red = bool(set(known) - {SUCCEEDED, SKIPPED})
+        if task.rule == "one_success" and SUCCEEDED in known:
+            return "run"
+        if task.rule != "all_success" and not all_done:
+            return None
+        if task.rule != "all_done" and any_red:
+            return NOT_RUN
+        if task.rule != "all_done" and SKIPPED in known:
+            return SKIPPED
+        return "run" if all_done else None
+
+    def end(self, task):
+        decision = self.decide(task)
+        if decision != "run":
+            self.states[task.id] = decision
+        elif task.check:
+            self.states[task.id] = SUCCEEDED if fired(task.check, self.states) else SKIPPED
         else:
-            succeeded[task.id] = fired(task.check, states)
-    assert len(succeeded) == len(layout.tasks), "the outcome was due while a task was still going"
-    return states
+            self.states[task.id] = self.outcomes[task.id]
+            self.own_skips.discard(task.id)
+            if self.outcomes[task.id] == SKIPPED:
+                self.own_skips.add(task.id)
+
+    def ready(self):
+        return [task for task in self.tasks if task.id not in self.states and self.decide(task)]
+
+    def play(self):
+        """End tasks in a random order, and return what the outcome task says as soon as it may run."""
+        while not self.awaited <= self.states.keys():
+            self.end(self.rng.choice(self.ready()))
+        assert self.outcomes.keys() <= self.states.keys(), "the outcome was due while a node was still going"
+        ends = {task.id: TaskEnd(self.states.get(task.id, NOT_RUN), task.id in self.own_skips) for task in self.tasks}
+        while self.ready():
+            self.end(self.rng.choice(self.ready()))
+        return judge(self.tasks, ends)
+
+    def clear(self, task_id, downstream=True, only_failed=False):
+        chosen = {task_id}
+        for task in self.tasks:
+            if downstream and chosen & task.upstream.keys():
+                chosen.add(task.id)
+        for each in chosen & self.states.keys():
+            if not only_failed or self.states[each] not in (SUCCEEDED, SKIPPED):
+                del self.states[each]
+
+    def mark(self, task_id, state):
+        self.clear(task_id, only_failed=True)
+        self.states[task_id] = state
+
+    def meddle(self):
+        """Do one of the things that Airflow's UI offers to one task, after which a node may behave differently."""
+        task_id = self.rng.choice([task.id for task in self.tasks])
+        if task_id in self.outcomes:
+            self.outcomes[task_id] = self.rng.choice([SUCCEEDED, SUCCEEDED, "FAILED", SKIPPED])
+        if self.rng.random() < 0.4:
+            self.mark(task_id, self.rng.choice([SUCCEEDED, SUCCEEDED, "FAILED", SKIPPED]))
+        else:
+            self.clear(task_id, downstream=self.rng.random() < 0.6, only_failed=self.rng.random() < 0.4)
+
+    def nodes_that_ran(self):
+        return {name: self.states[name] for name in self.outcomes if self.states[name] not in (SKIPPED, NOT_RUN)}
+
+    def left_out(self, flow):
+        """The nodes that a conditional trigger asks for and that never started, read from the workflow itself."""
+        asked_for = set()
+        for trigger in flow.triggers.values():
+            if hasattr(trigger, "condition") and trigger.active and trigger.condition.holds(self.states):
+                asked_for.update(action.node.name for action in trigger.actions)
+        return asked_for - self.nodes_that_ran().keys() - self.own_skips
 
 
 @pytest.mark.slow
@@ -45,11 +113,82 @@ def test_the_layout_runs_the_same_nodes_as_glue_in_any_order():
         flow, outcomes = random_case(seed, size=3 + seed % 8)
         glue.reset()
         create_nodes(glue, flow, outcomes)
-        native, layout = status_of(run_natively(glue, flow)), Layout(flow)
+        native = status_of(run_natively(glue, flow))
         for order in range(5):
-            states = play(layout, outcomes, random.Random(order))
-            outcome = judge([(task.id, task.step, states.get(task.id, NOT_RUN)) for task in layout.tasks if task.step])
-            assert (states, not outcome.failed) == (native.details["nodes"], native.ok), f"seed {seed}"
+            run = Run(flow, outcomes, random.Random(order))
+            outcome = run.play()
+            assert (run.nodes_that_ran(), outcome.ok) == (native.details["nodes"], native.ok), f"seed {seed}"
+            assert not outcome.missed, f"seed {seed}"
         verdicts.add(native.ok)
-        depths.add(len(states))
+        depths.add(len(run.nodes_that_ran()))
     assert verdicts == {True, False} and max(depths) >= 8
+
+
+def test_after_clears_and_marks_green_means_that_all_ran_and_the_named_clears_get_there():
+    seen = Counter()
+    for seed in range(300):
+        flow, outcomes = random_case(seed, size=3 + seed % 8)
+        run = Run(flow, outcomes, random.Random(seed))
+        run.play()
+        for _ in range(10):
+            run.meddle()
+            outcome = run.play()
+            red = {name for name, state in run.nodes_that_ran().items() if state != SUCCEEDED}
+            assert outcome.failed.keys() == red, f"seed {seed}"
+            assert run.left_out(flow) <= outcome.missed.keys(), f"seed {seed}"
+            assert not outcome.missed.keys() & run.nodes_that_ran().keys(), f"seed {seed}"
+            seen.update(green=outcome.ok, only_missed=bool(outcome.missed and not red))
+            if outcome.missed and run.rng.random() < 0.5:
+                seen.update(check_named=bool(set(outcome.missed.values()) - outcomes.keys()))
+                for task_id in outcome.missed.values():
+                    run.clear(task_id)
+                # What then runs may make more nodes due, but only downstream, where all was cleared with it.
+                assert not run.play().missed, f"seed {seed}"
+    assert min(seen["green"], seen["only_missed"], seen["check_named"]) >= 30, seen
+
+
+a, b = map(ExistingJob, "ab")
+
+
+def test_a_skip_from_before_a_clear_is_no_excuse():
+    flow = Workflow("flow")
+    flow.on_demand(run=a)
+    flow.when(a.succeeded | a.stopped, run=b)
+    run = Run(flow, {"a": SUCCEEDED, "b": SKIPPED}, random.Random(0))
+    assert run.play().ok
+    run.outcomes["a"] = "FAILED"
+    run.clear("a")
+    assert run.play().failed == {"a": "FAILED"}
+    run.mark("a", SUCCEEDED)
+    assert run.play().missed == {"b": "if_a_succeeded_or_stopped"}
+
+
+def test_a_recovery_that_became_due_must_run():
+    flow = Workflow("flow")
+    flow.on_demand(run=a)
+    flow.when(a.failed, run=b, recover=True)
+    run = Run(flow, {"a": SUCCEEDED, "b": SUCCEEDED}, random.Random(0))
+    run.play()
+    run.mark("a", "FAILED")
+    assert run.play().missed == {"b": "if_a_failed"}
+    run.clear("if_a_failed")
+    outcome = run.play()
+    assert (outcome.ok, list(outcome.recovered)) == (True, ["a"])
+
+
+@pytest.mark.parametrize(
+    ("state", "input_state", "failed", "missed"),
+    [
+        (SKIPPED, SKIPPED, {}, {}),
+        (SKIPPED, SUCCEEDED, {}, {"b": "b"}),
+        (NOT_RUN, SUCCEEDED, {}, {"b": "b"}),
+        (NOT_RUN, "FAILED", {"b": NOT_RUN}, {}),
+        (NOT_RUN, NOT_RUN, {"b": NOT_RUN}, {}),
+    ],
+)
+def test_a_due_step_with_an_input_from_outside(state, input_state, failed, missed):
+    flow = Workflow("flow")
+    flow.on_demand(run=a)
+    flow.when(a.succeeded, run=b)
+    outcome = judge(Layout(flow).tasks, {"a": TaskEnd(SUCCEEDED), "b": TaskEnd(state, inputs=frozenset([input_state]))})
+    assert (outcome.failed, outcome.missed) == (failed, missed)

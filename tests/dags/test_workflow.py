@@ -2,11 +2,12 @@
 
 import json
 import runpy
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, literal, task, task_group
+from airflow.sdk import DAG, TriggerRule, literal, task, task_group
 from airflow.sdk.exceptions import AirflowSkipException
 
 from airflow_glue_plus import (
@@ -101,9 +102,71 @@ def test_another_tasks_output_in_an_argument_does_not_meet_an_any(run_dag, local
     assert (run_dag(dag).state, sorted(ran(local_glue))) == ("success", ["a", "b"])
 
 
+def skip(context=None):
+    raise AirflowSkipException
+
+
+def test_a_node_that_skips_itself_is_no_failure_and_keeps_its_own_callback(run_dag, local_glue):
+    told = []
+    flow = started(a)
+    flow.when(a.succeeded, run=Action(b, task={"pre_execute": skip, "on_skipped_callback": told.append}))
+    flow.when(b.succeeded, run=c)
+    create_nodes(local_glue, flow)
+    assert (run_dag(hosted(flow)).states["after"], ran(local_glue), len(told)) == ("success", ["a"], 1)
+
+
+def test_a_recovery_that_skips_itself_makes_nothing_good(run_dag, local_glue):
+    flow = started(a)
+    flow.when(a.failed, run=Action(b, task={"pre_execute": skip}), recover=True)
+    create_nodes(local_glue, flow, {"a": "FAILED"})
+    assert "failed: a failed." in str(run_dag(GlueWorkflowDag(flow)).errors["workflow_outcome"])
+
+
+def test_a_node_that_its_input_skips_is_no_failure(run_dag, local_glue):
+    @task
+    def skipped(number):
+        if number:
+            skip()
+
+    @task.short_circuit(ignore_downstream_trigger_rules=False)
+    def nothing():
+        return False
+
+    with DAG("host") as dag:
+        flow = started(a)
+        inputs = {"plain": skipped(1), "mapped": skipped.expand(number=[0, 1]), "short": nothing()}
+        for name, output in inputs.items():
+            flow.when(a.succeeded, run=Action(ExistingJob(name), arguments={"day": output}))
+        GlueWorkflowTaskGroup(flow)
+    create_nodes(local_glue, flow)
+    result = run_dag(dag)
+    assert (result.states["flow.workflow_outcome"], ran(local_glue)) == ("success", ["a"]), result.errors
+
+
+def test_a_due_node_behind_a_skipped_join_is_red_and_the_join_is_named(run_dag, local_glue):
+    @task.short_circuit(ignore_downstream_trigger_rules=False)
+    def skip_the_join():  # leaves the states that a clear of the check alone would
+        return False
+
+    with DAG("host") as dag:
+        flow = started(a, b)
+        flow.when(a.succeeded | b.failed, run=Action(c, arguments={"day": task(lambda: "monday", task_id="day")()}))
+        GlueWorkflowTaskGroup(flow)
+        first = skip_the_join()
+        first >> dag.get_task("flow.c__due")
+        first >> EmptyOperator(task_id="wait") >> dag.get_task("flow.a")
+        dag.get_task("flow.a").trigger_rule = TriggerRule.ALL_DONE
+    create_nodes(local_glue, flow)
+    assert str(run_dag(dag).errors["flow.workflow_outcome"]) == (
+        "Workflow 'flow' failed: flow.c is due and did not run. "
+        "Clear flow.c__due, with downstream tasks, to run what is due."
+    )
+
+
 def test_each_copy_of_a_mapped_group_is_judged_by_itself(run_dag, local_glue):
     flow = started(a)
     flow.when(a.timed_out, run=b)
+    flow.when(a.succeeded, run=Action(c, task={"pre_execute": skip}))
 
     @task_group
     def each(number):
@@ -165,7 +228,7 @@ def test_the_batch_sensor_gives_each_run_the_next_batch(run_dag, local_glue, def
     send("e2", "e3")
     assert run_dag(dag).xcom("flow.workflow_events")["reason"] == "window"
     first, second = (run["Arguments"] for run in local_glue.runs())
-    assert (first["--event_ids"], second["--event_s3_uris"]) == ('["e1", "e2"]', '["s3://raw/e3 1.csv"]')
+    assert (first["--event_ids"], second["--event_s3_uris"]) == ('["e1", "e2"]', '["s3://raw/e3+1.csv"]')
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -263,9 +326,11 @@ def test_the_on_demand_example(run_dag, local_glue, example):
     assert "--airport LGA" in local_glue.log("on_demand_notify")
 
 
-def test_the_scheduled_example(run_dag, local_glue, example):
-    assert run_dag(example("scheduled")["dag"]).state == "success"
-    assert "--month 20" in local_glue.log("scheduled_close_month")
+@pytest.mark.parametrize(("logical_date", "month"), [(datetime(2024, 2, 29, tzinfo=UTC), "2024-02"), (None, "2025-06")])
+def test_the_scheduled_example_closes_the_month_of_its_logical_date(run_dag, local_glue, example, logical_date, month):
+    result = run_dag(example("scheduled")["dag"], logical_date=logical_date, run_after=datetime(2025, 6, 1, tzinfo=UTC))
+    assert result.state == "success"
+    assert f"--month {month}" in local_glue.log("scheduled_close_month")
 
 
 def test_the_conditional_example(run_dag, local_glue, example):

@@ -48,7 +48,7 @@ _SUBQUERY = re.compile(r"\s*(\(|(select|with)\s)", re.I)
 
 
 def perform(m: Machine, idiom: Idiom, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
-    given = _bind(idiom, args, kwargs)
+    given = bind(idiom, args, kwargs)
     if idiom.action == "set":
         for role, value in given.items():
             m.store(callee.options, role, value)
@@ -71,7 +71,8 @@ def perform(m: Machine, idiom: Idiom, callee: Unknown, args: list[Value], kwargs
     return _ACTIONS[idiom.action](m, roles, callee)
 
 
-def _bind(idiom: Idiom, args: list[Value], kwargs: dict[str, Value]) -> Roles:
+def bind(idiom: Idiom, args: list[Value], kwargs: dict[str, Value]) -> Roles:
+    """Return a call's arguments under the roles that the idiom gives them."""
     names = idiom.roles()
     # A role that is listed twice has a second keyword, not a second position.
     by_position = dict(reversed(list(zip(names.values(), args, strict=False))))
@@ -265,6 +266,10 @@ def _run_sql(m: Machine, roles: Roles, callee: Unknown) -> Value:
 
 
 def _list(m: Machine, roles: Roles, callee: Unknown) -> Value:
+    if "path" in roles or "bucket" in roles:
+        for options in variants(m, {role: roles.get(role) for role in ("path", "bucket")}):
+            for target in locate(m.findings, options):
+                m.findings.use(target, "list")
     if "path" in roles:
         return Items([m.lift(lambda path: text(path) + hole(LISTED), roles["path"])], loose=True)
     if "bucket" not in roles:

@@ -62,8 +62,10 @@ def extract(
     findings.line = 0
     for dataset in declared[0]:
         findings.note(dataset, "input")
+        findings.uses.add_declared(dataset, "read")
     for dataset in declared[1]:
         findings.note(dataset, "output")
+        findings.uses.add_declared(dataset, "write")
     return findings.result(with_columns=language == "python")
 
 

@@ -17,8 +17,10 @@ from airflow_glue_plus.lineage.model import (
     Lineage,
     Notice,
     Unresolved,
+    Verb,
 )
-from airflow_glue_plus.lineage.values import has_hole
+from airflow_glue_plus.lineage.use_log import UseLog, escape_glob
+from airflow_glue_plus.lineage.values import HOLE, has_hole, reason_of
 
 Connections = Callable[[str], Endpoint | str | None]
 Schemas = Callable[[Dataset], Sequence[str] | None]
@@ -44,6 +46,7 @@ class Findings:
         self.outputs: dict[Dataset, Dataset] = {}
         self.unresolved: dict[Unresolved, None] = {}
         self.warnings: dict[Notice, None] = {}
+        self.uses = UseLog()
         self._read_back: dict[Dataset, Dataset] = {}
         self._writes: dict[Target, list[Frame]] = {}
         self._frames: dict[Dataset, Frame] = {}
@@ -73,6 +76,7 @@ class Findings:
     def read(self, target: Target) -> Frame:
         own = target in self.outputs and target not in self.inputs
         self._note(target, "input", self._read_back if own else self.inputs)
+        self.use(target, "read")
         frame = self.shape(target)
         for written in self._writes.get(target, ()) if frame.rest else ():
             for column in written.known_columns():
@@ -81,21 +85,42 @@ class Findings:
 
     def write(self, target: Target, frame: Frame | None = None) -> None:
         self._note(target, "output", self.outputs)
+        self.use(target, "write")
         if frame and isinstance(target, Dataset):
-            self._writes.setdefault(target, []).append(frame)
+            self.feed(target, frame)
+
+    def feed(self, output: Dataset, frame: Frame) -> None:
+        """Record rows that go into a dataset which is known to be an output."""
+        self._writes.setdefault(output, []).append(frame)
 
     def note(self, dataset: Dataset, direction: Direction) -> None:
         """Add a dataset that is known from elsewhere than the code."""
         self._note(dataset, direction, self.inputs if direction == "input" else self.outputs)
 
     def leave_open(self, gap: Gap, direction: Direction | None = None) -> None:
-        self.unresolved[Unresolved(self.line, gap.reason, direction, gap.platform, gap.prefix)] = None
+        unresolved = Unresolved(self.line, gap.reason, direction, gap.platform, gap.prefix)
+        self.unresolved[unresolved] = None
+        self.uses.add_unresolved(unresolved)
+
+    def use(self, target: Target | None, verb: Verb) -> None:
+        """Record what the script needs permission to do to a dataset. This adds nothing to its lineage."""
+        if isinstance(target, Dataset) and target.glob:
+            target = _whole_path(target, target.glob, verb)
+        if isinstance(target, Dataset):
+            self.uses.add(target, verb)
+        elif target:
+            direction: Direction = "input" if verb in ("read", "list") else "output"
+            self.uses.add_unresolved(Unresolved(self.line, target.reason, direction, target.platform, target.prefix))
+
+    def cannot_cover(self, message: str) -> None:
+        """Record that this line may need a permission that cannot be named."""
+        self.uses.add_notice(Notice(self.line, message))
 
     def _note(self, target: Target, direction: Direction, datasets: dict[Dataset, Dataset]) -> None:
         if isinstance(target, Gap):
             self.leave_open(target, direction)
         else:
-            _add(datasets, replace(target, lines=(self.line,) if self.line else ()))
+            _add(datasets, replace(target, lines=(self.line,) if self.line else (), glob=None))
 
     def result(self, with_columns: bool = True) -> Lineage:
         changes: dict[tuple[Dataset, str, Dataset, str], int] = {}
@@ -130,7 +155,17 @@ class Findings:
             flows=tuple(sorted(Flow(outputs[o], inputs[i], whole) for (o, i), whole in flows.items() if i in inputs)),
             unresolved=tuple(sorted(self.unresolved, key=lambda gap: gap.line)),
             warnings=tuple(sorted(self.warnings, key=lambda notice: notice.line)),
+            uses=self.uses.result(),
         )
+
+
+def _whole_path(folder: Dataset, glob: str, verb: Verb) -> Target:
+    """Return what a path with wildcards stands for in a policy. For lineage, the folder above them is enough."""
+    if has_hole(glob):
+        return Gap(f"the S3 path depends on {reason_of(glob)}", "s3", HOLE.split(glob)[0])
+    if verb == "write":  # Nothing expands a wildcard in a path that is written.
+        return replace(folder, glob=escape_glob(glob))
+    return folder
 
 
 def _add(datasets: dict[Dataset, Dataset], dataset: Dataset) -> None:

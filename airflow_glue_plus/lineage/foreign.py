@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 
-from airflow_glue_plus.lineage import access, columns, frame_calls, library
+from airflow_glue_plus.lineage import access, columns, frame_calls, library, upkeep_calls
 from airflow_glue_plus.lineage.findings import PROCEDURE, Gap
 from airflow_glue_plus.lineage.frames import Expression, Frame
 from airflow_glue_plus.lineage.idiom import Idiom
@@ -57,6 +57,7 @@ def call(m: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value
     path = callee.path
     if not path:
         return _opaque(m, callee, args, kwargs)
+    upkeep_calls.note(m, callee, args, kwargs)
     if idiom := m.idioms.match(path):
         return access.perform(m, idiom, callee, args, kwargs)
     name, dotted = path[-1], ".".join(path)

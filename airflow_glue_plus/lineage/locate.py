@@ -11,6 +11,7 @@ from airflow_glue_plus.lineage.endpoint import Endpoint, platform_of
 from airflow_glue_plus.lineage.findings import Findings, Gap, Target
 from airflow_glue_plus.lineage.frames import split_name
 from airflow_glue_plus.lineage.model import Dataset
+from airflow_glue_plus.lineage.use_log import escape_glob
 from airflow_glue_plus.lineage.values import HOLE, LISTED, has_hole, hole, is_text, reason_of, words
 
 #: Options by role, as text that may have holes.
@@ -21,6 +22,7 @@ _NOT_STORED = frozenset({"console", "memory", "noop", "rate", "socket", "local"}
 _ICEBERG_METADATA = words("snapshots history files manifests partitions refs changes metadata_log_entries")
 _S3 = re.compile(r"s3[an]?://(?:[^/@]*:[^@]*@)?", re.I)
 _BUCKET = re.compile(r"[\w.-]+|arn:aws[\w:-]+")
+_WILDCARD = re.compile(r"/[^/]*[*?{\[]")
 _PLAIN_NAME = re.compile(r"[^\x00-\x1f;'=<>{}()*]{1,300}")
 
 
@@ -45,18 +47,26 @@ def s3(url: str, one_object: bool = False, listed: bool = False) -> Target | Non
     scheme = _S3.match(url)
     if not scheme:
         return gap("the path", None, url) if HOLE.match(url) else None
-    name = url[scheme.end() :]
+    name, glob = url[scheme.end() :], None
+    has_wildcards = not one_object  # In a key, and in the prefix of a listing of keys, each character is plain.
     if listed and name.endswith(hole(LISTED)):
         name, one_object = name.removesuffix(hole(LISTED)), False
+        glob = _starting_with(name)
     if re.search(r"\$\{|\{\{|<.*>", name):
         return Gap("the S3 path holds a template's placeholder", "s3")
     if not _BUCKET.fullmatch(HOLE.sub("x", name).partition("/")[0]):
         return Gap("the S3 path has no bucket's name at its start", "s3")
-    if pattern := re.search(r"/[^/]*[*?{\[]", HOLE.split(name)[0]):
-        name, one_object = name[: pattern.start()], False
+    if has_wildcards and (pattern := _WILDCARD.search(HOLE.split(name)[0])):
+        name, glob = name[: pattern.start()], name.strip("/")
     if has_hole(name):
         return gap("the S3 path", "s3", name, prefix=HOLE.split(name)[0])
-    return Dataset("s3", name.strip("/"), s3_kind="object" if one_object else "prefix")
+    return Dataset("s3", name.strip("/"), s3_kind="object" if one_object else "prefix", glob=glob)
+
+
+def _starting_with(prefix: str) -> str:
+    """Return the glob for the keys that start with ``bucket/prefix``."""
+    bucket, _, start = prefix.partition("/")
+    return f"{bucket}/{escape_glob(start)}*"
 
 
 def glue(database: str | None, table: str | None, options: Options) -> Target:
@@ -137,19 +147,23 @@ def _files(findings: Findings, options: Options) -> Iterator[Target | None]:
     synced = options.get("hoodie.datasource.hive_sync.enable", "").lower()
     table = options.get("catalog_table", options.get("hoodie.table.name") if synced == "true" else None)
     if writing and table is not None and synced != "false":
-        yield _located(glue(options.get("catalog_database", "default"), table, options), stored)
+        yield located(glue(options.get("catalog_database", "default"), table, options), stored)
 
 
-def _located(table: Target | None, stored: Target | None) -> Target | None:
-    return replace(table, location=stored.name) if isinstance(table, Dataset) and isinstance(stored, Dataset) else table
+def located(table: Target | None, stored: Target | None) -> Target | None:
+    """Return the table with the folder in which the script stores it, if both are known."""
+    if not (isinstance(table, Dataset) and isinstance(stored, Dataset)):
+        return table
+    folder = stored.glob or stored.name  # A location is no pattern, whatever its characters.
+    return table if has_hole(folder) else replace(table, location=folder)
 
 
 def _catalog(findings: Findings, options: Options) -> Iterator[Target | None]:
     stored = s3(options["path"]) if "path" in options and "writing" in options else None
     if "name" in options:
-        yield _located(catalog_table(split_name(options["name"]), options["current_database"], options), stored)
+        yield located(catalog_table(split_name(options["name"]), options["current_database"], options), stored)
     else:
-        yield _located(glue(options.get("database"), options.get("table"), options), stored)
+        yield located(glue(options.get("database"), options.get("table"), options), stored)
     yield stored
 
 

@@ -13,6 +13,8 @@ FORMAT_VERSION = 1
 
 Direction = Literal["input", "output"]
 Derivation = Literal["identity", "transformation", "aggregation"]
+#: ``list`` and ``delete`` are done to keys in S3. ``alter`` changes or drops a table or its partitions in the catalog.
+Verb = Literal["read", "write", "list", "delete", "alter"]
 
 
 @dataclass(frozen=True, order=True)
@@ -37,6 +39,8 @@ class Dataset:
     #: The lines of the main script that lead to the read or write.
     lines: tuple[int, ...] = field(default=(), compare=False, repr=False)
     found_in: Literal["code", "nodes", "comments", "declared"] = field(default="code", compare=False, repr=False)
+    #: For S3, in ``Lineage.uses`` only: the path with its wildcards, where ``name`` is just the folder above them.
+    glob: str | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     def __str__(self) -> str:
         return f"s3://{self.name}" if self.platform == "s3" else f"{self.platform}:{self.name}"
@@ -109,6 +113,25 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class DataUse:
+    """One thing that a script does to a dataset."""
+
+    dataset: Dataset
+    verb: Verb
+
+
+@dataclass(frozen=True)
+class Uses:
+    """What a script needs permission for. That is more than lineage, which has no deletes, listings or scratch."""
+
+    data: tuple[DataUse, ...] = ()
+    #: Datasets whose names are not known.
+    unresolved: tuple[Unresolved, ...] = ()
+    #: Whatever else may need a permission that is not among these.
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True)
 class Lineage:
     """All that one script reads and writes. It holds no credential and no text of the script."""
 
@@ -118,6 +141,8 @@ class Lineage:
     flows: tuple[Flow, ...] = ()
     unresolved: tuple[Unresolved, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    #: For IAM policies. It is not stored.
+    uses: Uses = field(default=Uses(), compare=False, repr=False, kw_only=True)
 
     @property
     def complete(self) -> bool:

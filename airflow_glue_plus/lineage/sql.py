@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlglot
@@ -15,11 +15,11 @@ from sqlglot.errors import SqlglotError
 
 from airflow_glue_plus.lineage.findings import PROCEDURE, Gap, Target
 from airflow_glue_plus.lineage.frames import Expression, Frame, split_name
-from airflow_glue_plus.lineage.locate import Server, catalog_table, gap, s3
+from airflow_glue_plus.lineage.locate import Server, catalog_table, gap, located, s3
 from airflow_glue_plus.lineage.machine import MISSING, Machine
-from airflow_glue_plus.lineage.model import Dataset
 from airflow_glue_plus.lineage.sql_queries import Query
 from airflow_glue_plus.lineage.sql_statements import follow
+from airflow_glue_plus.lineage.sql_upkeep import changed_table, unknown_kind
 from airflow_glue_plus.lineage.values import HOLE, data_in, has_hole, leaves, reason_of
 
 MAX_SQL_LENGTH = 200_000
@@ -133,9 +133,7 @@ class Session:
             self.define(parts, old.either(frame) if frame else old)
         elif target := self.target(parts):
             stored = s3(self.restore(location)) if location else None
-            if isinstance(target, Dataset) and isinstance(stored, Dataset):
-                target = replace(target, location=stored.name)
-            self.m.findings.write(target, frame)
+            self.m.findings.write(located(target, stored) or target, frame)
             if stored and frame:
                 self.m.findings.write(stored, frame)
 
@@ -193,8 +191,24 @@ def run(
     session = Session(m, place, staged or {}, parameters)
     for statement in _statements(session.hide(source)):
         statement = _PLACEHOLDER.sub(lambda found: found[1] or "(NULL)", statement)
+        if isinstance(place, Catalog):
+            _note_upkeep(session, statement)
         result = _statement(session, statement) or result
     return result
+
+
+def _note_upkeep(session: Session, statement: str) -> None:
+    """Record what a statement needs permission for, other than to read and write the tables of its lineage."""
+    findings = session.m.findings
+    if changed := changed_table(statement):
+        name, verb = changed
+        parts = session.names(name)
+        if not session.view(parts):
+            findings.use(session.target(parts), verb)
+        if re.search(r"\slocation\s", statement, re.I):
+            findings.cannot_cover("The folder after this statement's LOCATION is not covered.")
+    elif kind := unknown_kind(statement):
+        findings.cannot_cover(f"What this {kind} statement needs is not covered.")
 
 
 def _statement(session: Session, statement: str) -> Frame | None:

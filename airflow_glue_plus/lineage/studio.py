@@ -75,10 +75,11 @@ def _adopt(findings: Findings, steps: dict[str, _Step], origin: Any, wanted: Cal
             if dataset not in known:
                 findings.line = 0
                 findings.note(replace(dataset, found_in=origin), side)
+                findings.uses.adopt(described.uses, dataset, "read" if side == "input" else "write")
                 added.add(dataset)
     for flow in result.flows:
         if flow.output in findings.outputs and {flow.input, flow.output} & added:
-            findings.write(findings.outputs[flow.output], Frame(inputs=frozenset({flow.input})))
+            findings.feed(flow.output, Frame(inputs=frozenset({flow.input})))
 
 
 def _node_steps(nodes: Mapping[str, Any]) -> Iterator[tuple[str, _Step]]:

@@ -27,6 +27,12 @@ def allows(policy, action, arn=None):
     )
 
 
+def resources(policy, action):
+    """Return every ARN on which a policy allows an action."""
+    statements = [statement for statement in policy.document["Statement"] if action in statement["Action"]]
+    return sorted({arn for statement in statements for arn in statement["Resource"]})
+
+
 def _matches(pattern, arn):
     parts = re.findall(r"\$\{([*?$])\}|(.)", pattern, re.DOTALL)
     regex = "".join({"*": ".*", "?": "."}.get(plain) or re.escape(escaped or plain) for escaped, plain in parts)

@@ -1,4 +1,4 @@
-"""Listing the jobs, databases and tables of an account."""
+"""Listing the jobs, databases, tables and partitions of an account."""
 
 from __future__ import annotations
 
@@ -22,6 +22,19 @@ def databases(aws: Aws) -> Iterator[Mapping[str, Any]]:
 def tables(aws: Aws, database: str) -> Iterator[TableFacts]:
     for table in _listed(aws, "get_tables", "TableList", f"database {database!r}", DatabaseName=database):
         yield TableFacts.of({**table, "DatabaseName": database})
+
+
+def partition_locations(aws: Aws, table: TableFacts) -> Iterator[str]:
+    """Yield the location of each partition of a table, which is empty if the catalog gives none."""
+    request: dict[str, Any] = {"DatabaseName": table.database, "TableName": table.name, "ExcludeColumnSchema": True}
+    if table.account:
+        request["CatalogId"] = table.account
+    for partition in _listed(aws, "get_partitions", "Partitions", f"table {table.dataset.name!r}", **request):
+        yield partition.get("StorageDescriptor", {}).get("Location", "")
+
+
+def has_database(aws: Aws, name: str) -> bool:
+    return aws.find(lambda: aws.glue.get_database(Name=name), f"database {name!r}") is not None
 
 
 def crawler(aws: Aws, name: str) -> Mapping[str, Any]:

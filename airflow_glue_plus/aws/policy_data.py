@@ -6,18 +6,23 @@ import copy
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NoReturn
 
+from airflow_glue_plus.aws import inventory
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.connections import PLACEMENT, find_secret
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.job_lineage import Lookups
+from airflow_glue_plus.aws.partition_folders import PartitionFolders
 from airflow_glue_plus.aws.table_facts import TableFacts, in_arn
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs import policy_rights as may
 from airflow_glue_plus.jobs.connections import SECRET_PROPERTIES
 from airflow_glue_plus.jobs.policy import ANY, ONE, Policy, Right
+from airflow_glue_plus.jobs.policy_globs import expand_glob
 from airflow_glue_plus.lineage import Dataset
 
 SECRETS = "secretsmanager"
@@ -62,6 +67,8 @@ class Grants:
         self.lookups = Lookups(aws)
         #: Where the tasks store their tables, which may not exist yet, or may move within that folder.
         self.locations: dict[str, str] = {}
+        self._partition_folders = PartitionFolders(aws)
+        self._table_connections: set[str] = set()
 
     def aside(self) -> Grants:
         """Return grants that share what is known with these, but add to a policy that nobody sees."""
@@ -82,9 +89,20 @@ class Grants:
                 self.policy.leave_out(f"{what} is not covered. {error}")
 
     def declared(self, inputs: Iterable[Dataset | str], outputs: Iterable[Dataset | str]) -> None:
+        """Grant on the datasets that the user names. An S3 path may have wildcards."""
         for datasets, write in ((inputs, False), (outputs, True)):
-            for dataset in [datasets] if isinstance(datasets, str) else datasets:
-                self.dataset(Dataset.parse(dataset) if isinstance(dataset, str) else dataset, write=write)
+            for given in [datasets] if isinstance(datasets, str) else datasets:
+                named = Dataset.parse(given) if isinstance(given, str) else given
+                for dataset in self.matching(replace(named, glob=named.name)):
+                    self.dataset(dataset, write=write)
+
+    def matching(self, dataset: Dataset) -> list[Dataset]:
+        """Return an S3 path once for each of IAM's patterns that its glob gives, and any other dataset as it is."""
+        if dataset.platform != "s3" or not dataset.glob or not self.policy.knows(str(dataset)):
+            return [dataset]
+        with self.tolerating(f"s3://{dataset.glob}"):
+            return [replace(dataset, name=pattern) for pattern in expand_glob(dataset.glob)]
+        return []
 
     def dataset(self, dataset: Dataset, *, write: bool) -> None:
         if not self.policy.knows(str(dataset)):
@@ -104,11 +122,17 @@ class Grants:
             self.policy.leave_out(f"It is not known what {'writing' if write else 'reading'} {dataset} needs.")
 
     def folder(self, location: str, *, write: bool) -> None:
+        self.folder_right(may.WRITE_FOLDERS if write else may.READ_FILES, location)
+
+    def folder_right(self, right: Right, location: str) -> None:
         """Grant on what is under a prefix, and on a file of the prefix's own name."""
+        if not self.policy.knows(location):
+            return
         path = key_of(location).rstrip("/")
-        if self.policy.knows(location):
-            self.policy.allow(may.LIST_BUCKETS, path.partition("/")[0])
-            self.policy.allow(may.WRITE_FOLDERS if write else may.READ_FILES, f"{path}/{ANY}", *[path] * ("/" in path))
+        self.policy.allow(may.LIST_BUCKETS, path.partition("/")[0])
+        self.policy.allow(right, f"{path}/{ANY}")
+        if "/" in path:
+            self.policy.allow(right, path)
 
     def folder_markers(self, location: str) -> None:
         """Spark on Glue stores an empty object for a folder that it makes, and for each folder above that."""
@@ -127,6 +151,41 @@ class Grants:
         table = self.lookups.table(dataset)
         stored = table.storage.name if table and table.storage else None
         return dataset.location or self.locations.get(dataset.name.lower()) or stored
+
+    def table_folders(self, dataset: Dataset, *, write: bool) -> list[str]:
+        """Return every S3 folder that holds files of a catalog table, as far as that is known. The rest is listed."""
+        own, table = self.storage(dataset), self.lookups.table(dataset)
+        folders = [own] if own else []
+        if table is None:
+            return folders
+        # Spark makes the placeholder's folder, and deletes it, each time it registers the table.
+        if write and table.placeholder and table.placeholder.startswith("s3://"):
+            folders.append(key_of(table.placeholder))
+        if table.has_symlinks:
+            self.policy.leave_out(f"{dataset} holds links to files, which are not covered. Declare where they are.")
+        with self.tolerating(f"Any partition of {dataset} that is outside its folder"):
+            folders += self._partition_folders.outside(table, own)
+        return folders
+
+    def table_connections(self) -> None:
+        """Grant the connections behind the JDBC tables granted so far. Only a role that Glue assumes needs them."""
+        for name in sorted(self._table_connections):
+            self.connection(name)
+        self._table_connections.clear()
+
+    def spark_databases(self) -> None:
+        """Grant what Spark SQL asks of the catalog before any query."""
+        # Spark makes sure that no database is named global_temp, and creates default if it is missing.
+        self.policy.allow(may.READ_DATABASES, "catalog", "database/default", "database/global_temp")
+        if not self._has_default_database:
+            self.policy.allow(may.CREATE_DATABASES, "catalog", "database/default")
+
+    @cached_property
+    def _has_default_database(self) -> bool:
+        """False too if the account does not tell, as Spark may then have to create it."""
+        with self.aside().tolerating("The default database"):
+            return inventory.has_database(self.aws, "default")
+        return False
 
     def connection(self, name: str) -> None:
         """Grant what a run needs to use a connection."""
@@ -168,14 +227,17 @@ class Grants:
     def _table(self, dataset: Dataset, write: bool) -> None:
         if "." not in dataset.name:
             raise InputError(f"Write a catalog table as glue:database.table, not {dataset}.")
-        for right in (may.READ_TABLES, may.WRITE_TABLES)[: 1 + write]:
-            self.catalog(right, dataset.name, dataset.account)
+        self.catalog(may.READ_TABLES, dataset.name, dataset.account)
+        if write:
+            self.catalog(may.WRITE_TABLES, dataset.name, dataset.account)
         table = self.lookups.table(dataset)
-        if folder := self.storage(dataset):
+        for folder in self.table_folders(dataset, write=write):
             self.folder(folder, write=write)
         if table and (behind := _behind(table)):
             self.dataset(behind, write=write)
-        elif not folder and not (table and "connectionName" in table.properties):
+        elif table and table.properties.get("connectionName"):
+            self._table_connections.add(table.properties["connectionName"])
+        elif not self.storage(dataset):
             why = "could not be looked up" if table is None else "has no location in S3"
             side = "an output" if write else "an input"
             self.policy.leave_out(f"{dataset} {why}, so its data is not covered. Declare where that is as {side}.")

@@ -14,6 +14,7 @@ from airflow_glue_plus.aws.job_lineage import UNKNOWN, JobLineage, job_lineage, 
 from airflow_glue_plus.aws.job_sources import module_files
 from airflow_glue_plus.aws.logs import log_group_stem
 from airflow_glue_plus.aws.policy_data import SECRETS, Grants, key_of, secrets_of
+from airflow_glue_plus.aws.policy_scripts import grant_script
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.jobs import policy_rights as may
 from airflow_glue_plus.jobs.base import Job
@@ -33,8 +34,6 @@ _CODE_ARGUMENTS = (
 _SCRATCH_ARGUMENTS = ("--TempDir", "--spark-event-logs-path")
 # Options that decide what a role needs. A template in any other changes nothing.
 _DECISIVE = re.compile(r"connections|extra_.*|python_modules|.*arguments|api_overrides")
-_CLIENT = re.compile(rb"\b(?:client|resource)\(\s*(?:service_name\s*=\s*)?['\"]([a-z][\w-]+)['\"]|\bwr\.(athena)\.")
-_COVERED_CLIENTS = {"s3", "dynamodb", "kinesis", "firehose", SECRETS, "sts"}
 
 
 class JobGrants:
@@ -90,8 +89,8 @@ class JobGrants:
         """Grant what the job does while it runs."""
         self.surroundings()
         if found := self.found:
-            self._data(found)
-            self._calls(b"\n".join(found.code))
+            grant_script(self.grants, found, is_spark=_is_spark(found.definition))
+        self.grants.table_connections()
 
     def surroundings(self) -> None:
         """Grant what Glue does on the job's behalf, whatever its script says."""
@@ -106,8 +105,8 @@ class JobGrants:
             allow(may.WRITE_METRICS, ANY)
         if arguments.get("--job-bookmark-option", "job-bookmark-disable") != "job-bookmark-disable":
             allow(may.READ_BOOKMARKS, ANY)
-        if "--enable-glue-datacatalog" in arguments:  # Spark looks for this database when it starts
-            allow(may.READ_DATABASES, "catalog", "database/default")
+        if "--enable-glue-datacatalog" in arguments and _is_spark(definition):
+            self.grants.spark_databases()
         for connection in self._connections():
             self.grants.lookups.describe(connection)
         for name in definition.get("Connections", {}).get("Connections", ()):
@@ -218,33 +217,12 @@ class JobGrants:
     def _write(self, location: str, definition: Json) -> None:
         if self.policy.knows(location) and location.startswith(("s3://", "s3a://")):
             self.grants.folder(location, write=True)
-            if definition["Command"]["Name"] not in (SHELL_COMMAND, RAY_COMMAND):
+            if _is_spark(definition):
                 self.grants.folder_markers(location)
 
-    def _data(self, found: JobLineage) -> None:
-        lineage = found.lineage
-        self.grants.declared(lineage.inputs, lineage.outputs)
-        for output in lineage.outputs:
-            is_folder = output.platform == "s3" and output.s3_kind != "object"
-            if folder := output.name if is_folder else output.platform == "glue" and self.grants.storage(output):
-                self._write(f"s3://{folder}", found.definition)
-        through = [dataset.connection for dataset in lineage.inputs + lineage.outputs]
-        for name in filter(None, through + [table.properties.get("connectionName") for table in found.tables.values()]):
-            self.grants.connection(name)
-        for gap in lineage.unresolved:
-            known = f" It starts with {gap.prefix}." if gap.prefix else ""
-            self.policy.leave_out(f"{gap}.{known} Give the argument, or declare the {gap.direction or 'dataset'}.")
-        for warning in lineage.warnings:
-            if warning.message not in found.failures:  # those are listed with what they concern
-                self.policy.leave_out(str(warning))
 
-    def _calls(self, code: bytes) -> None:
-        if b"EvaluateDataQuality" in code:
-            self.policy.allow(may.PUBLISH_QUALITY, f"dataQualityRuleset/{ANY}")
-            self.policy.allow(may.WRITE_METRICS, ANY)
-        services = {(made or wrangled).decode() for made, wrangled in _CLIENT.findall(code)}
-        for service in sorted(services - _COVERED_CLIENTS):
-            self.policy.leave_out(f"The script makes its own calls to {service}, which are not covered.")
+def _is_spark(definition: Json) -> bool:
+    return definition["Command"]["Name"] not in (SHELL_COMMAND, RAY_COMMAND)
 
 
 def pass_role(grants: Grants, role: str) -> None:

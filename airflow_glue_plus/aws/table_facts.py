@@ -34,6 +34,12 @@ class TableFacts:
     description: str | None = None
     view_text: str | None = None
     properties: Mapping[str, str] = field(default_factory=dict)
+    #: Whether dropping the table deletes its files.
+    is_managed: bool = False
+    #: The location under which Spark registered it, if that only stands in for the real one.
+    placeholder: str | None = None
+    #: Whether its folder holds only lists of files, which may be anywhere.
+    has_symlinks: bool = False
 
     @classmethod
     def of(cls, table: Mapping[str, Any], account: str | None = None) -> TableFacts:
@@ -46,12 +52,16 @@ class TableFacts:
         }
         properties = stored.get("Parameters", {}) | table.get("Parameters", {})
         is_view = table.get("TableType") == "VIRTUAL_VIEW"
+        location, placeholder = _locations(stored, properties)
         return cls(
             database=table["DatabaseName"],
             name=table["Name"],
             account=account,
             columns=tuple(columns.values()),
-            location=re.sub(r"^s3[an]:", "s3:", stored.get("Location", "")).rstrip("/"),
+            location=location,
+            placeholder=placeholder,
+            is_managed=table.get("TableType") == "MANAGED_TABLE",
+            has_symlinks="SymlinkTextInputFormat" in stored.get("InputFormat", ""),
             description=table.get("Description") or None,
             view_text=(table.get("ViewOriginalText") or table.get("ViewExpandedText") or "") if is_view else None,
             properties={key: value for key, value in properties.items() if not _UNPUBLISHED.search(f"{key}={value}")},
@@ -65,6 +75,30 @@ class TableFacts:
     def storage(self) -> Dataset | None:
         """The S3 folder that holds the table."""
         return Dataset.parse(self.location) if self.location.startswith("s3://") else None
+
+    @property
+    def lake_format(self) -> str | None:
+        """``iceberg``, ``delta`` or ``hudi``, for a table that keeps its definition among its files."""
+        for key in ("table_type", "spark.sql.sources.provider"):
+            if (name := self.properties.get(key, "").lower()) in ("iceberg", "delta", "hudi"):
+                return name
+        return None
+
+
+def _locations(stored: Mapping[str, Any], properties: Mapping[str, str]) -> tuple[str, str | None]:
+    """Return where a table's files are, and the placeholder that the catalog gives as its location, if it does.
+
+    Spark registers a table that Hive cannot read, such as Delta's, under a placeholder, with its folder as ``path``.
+    """
+    location = _folder(stored.get("Location", ""))
+    path = _folder(stored.get("SerdeInfo", {}).get("Parameters", {}).get("path") or properties.get("path", ""))
+    if location.endswith("-__PLACEHOLDER__"):
+        return path, location
+    return location or path, None
+
+
+def _folder(location: str) -> str:
+    return re.sub(r"^s3[an]:", "s3:", location).rstrip("/")
 
 
 def in_arn(text: str) -> Dataset | None:

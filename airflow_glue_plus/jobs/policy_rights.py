@@ -8,6 +8,8 @@ READ_FILES = Right("ReadFiles", "s3", "GetObject")
 WRITE_FILES = Right("WriteFiles", "s3", "AbortMultipartUpload PutObject")
 # Engines write under a temporary name, then read, copy and delete.
 WRITE_FOLDERS = Right("WriteFolders", "s3", "AbortMultipartUpload DeleteObject GetObject PutObject")
+DELETE_FILES = Right("DeleteFiles", "s3", "DeleteObject")
+CREATE_DATABASES = Right("CreateDatabases", "glue", "CreateDatabase")
 READ_DATABASES = Right("ReadDatabases", "glue", "GetDatabase")
 LIST_CATALOG = Right("ListCatalog", "glue", "GetDatabase GetDatabases GetTables")
 READ_SCHEMAS = Right("ReadSchemas", "glue", "GetDatabase GetTable")

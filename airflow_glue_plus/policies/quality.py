@@ -53,6 +53,9 @@ class ReadsTables(Needs):
 
     def _glue_role(self) -> None:
         self._use_data()
+        self.grants.table_connections()
+        if may.RUN_RECOMMENDATIONS in self.glue_rights:  # AWS's least policy for recommendations has this
+            self.policy.allow(may.CREATE_RULESETS, ANY)
         self.policy.allow_each((may.EVALUATE_QUALITY, may.PUBLISH_QUALITY), ANY_RULESET)
         self.policy.allow(may.READ_CODE, f"aws-glue-{ANY}")  # AWS keeps the evaluator's libraries there
         self.policy.allow(may.WRITE_LOGS, f"log-group:/aws-glue/data-quality/{ANY}")

@@ -6,7 +6,7 @@ import airflow_glue_plus as public
 from airflow_glue_plus.policies import jobs, quality, transfers
 from airflow_glue_plus.policies.needs import Needs
 from airflow_glue_plus.sensors.event_batch import GlueTakeEventBatchOperator
-from airflow_glue_plus.ui.tasks import EvaluateRuleset, RecommendRules
+from airflow_glue_plus.ui.tasks import EvaluateRuleset, RecommendRules, SyncRules
 
 NEEDS: dict[type, type[Needs] | None] = {
     public.GlueRunJobOperator: jobs.RunJob,
@@ -27,7 +27,9 @@ NEEDS: dict[type, type[Needs] | None] = {
     public.GlueRecommendRulesOperator: quality.Recommend,
     public.GlueQualityRunSensor: quality.WatchEvaluation,
     EvaluateRuleset: quality.RulesPage,
-    RecommendRules: None,  # it is in the same DAG, whose needs are all listed above
+    # These two are in the same DAG, whose needs are all listed above.
+    RecommendRules: None,
+    SyncRules: None,
     public.DynamoDBExportOperator: transfers.Export,
     public.DynamoDBImportOperator: transfers.Import,
 }

@@ -19,6 +19,9 @@ import boto3
 s3 = boto3.client("s3")
 boto3.client("secretsmanager").get_secret_value(SecretId="prod/api")
 s3.put_object(Bucket="lake", Key="out/copy.txt", Body=s3.get_object(Bucket="lake", Key="in/a.txt")["Body"].read())
+s3.put_object(Bucket="lake", Key="tmp/1", Body=b"")
+for item in s3.list_objects_v2(Bucket="lake", Prefix="tmp/")["Contents"]:
+    s3.delete_object(Bucket="lake", Key=item["Key"])
 """
 
 

@@ -8,52 +8,17 @@ from botocore import xform_name
 
 import airflow_glue_plus as plus
 from airflow_glue_plus import airflow_policy, job_policy, role_policy
-from airflow_glue_plus.aws.policy_data import Grants
-from airflow_glue_plus.aws.policy_jobs import JobGrants
 from airflow_glue_plus.cli import main
 from airflow_glue_plus.jobs import policy_rights
 from airflow_glue_plus.jobs.policy import Right
 from airflow_glue_plus.policies.tasks import NEEDS
 from tests import shop
-from tests.iam import allows, denied
+from tests.iam import allows, denied, resources
 
 ACCOUNT = "123456789012"
 OFFLINE = {"account": ACCOUNT, "region_name": "us-east-1"}
 S3, GLUE = "arn:aws:s3:::", shop.GLUE
 RIGHTS = [right for right in vars(policy_rights).values() if isinstance(right, Right)]
-
-
-@pytest.fixture
-def account(local_glue):
-    shop.fill(local_glue)
-    return local_glue
-
-
-@pytest.fixture
-def job(tmp_path):
-    def describe(script="", kind=plus.PythonShellJob, name="etl", **options):
-        (tmp_path / f"{name}.py").write_text(script)
-        return kind(name, **{"script": tmp_path / f"{name}.py", "role": "Etl", "assets": "s3://code/glue"} | options)
-
-    return describe
-
-
-@pytest.fixture
-def looked_up(account, aws):
-    """As job_policy, on clients that the tests share."""
-
-    def policy_of(*job, outputs=()):
-        grants = Grants(aws)
-        grants.declared((), outputs)
-        JobGrants(grants, *job, folder=Path.cwd()).own_role()
-        return grants.policy
-
-    return policy_of
-
-
-def resources(policy, action):
-    statements = [statement for statement in policy.document["Statement"] if action in statement["Action"]]
-    return sorted({arn for statement in statements for arn in statement["Resource"]})
 
 
 def test_reads_are_apart_from_writes_and_iam_takes_the_document(account):

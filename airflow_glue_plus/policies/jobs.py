@@ -24,6 +24,14 @@ def job_grants(needs: Needs, job: Any, arguments: Any = None, **options: Any) ->
     return JobGrants(needs.grants, job, arguments, folder=needs.task._folder, assets=configured_assets(), **options)
 
 
+def _crawler_role(grants: Grants, name: str) -> str | None:
+    """Return the role that a crawler has in Glue. If that cannot be told, it is listed."""
+    if grants.policy.knows(name):
+        with grants.tolerating(f"What the crawler {name!r} uses"):
+            return str(inventory.crawler(grants.aws, name)["Role"])
+    return None
+
+
 class DeployJob(Needs):
     def __init__(self, grants: Grants, task: Any) -> None:
         super().__init__(grants, task)
@@ -113,6 +121,12 @@ class RunCrawler(WatchCrawler):
                 if database := inventory.crawler(aws, name).get("DatabaseName"):
                     self.grants.catalog(may.LIST_CATALOG, f"{database}.{ANY}")
 
+    def roles(self) -> Roles:
+        name = self.text("crawler")
+        reason = f"The crawler {name!r} runs under this role, and is not covered."
+        if role := _crawler_role(self.grants, name):
+            yield role, partial(self.policy.leave_out, reason)
+
 
 class WatchWorkflow(Needs):
     def airflow(self) -> None:
@@ -163,6 +177,26 @@ class RunWorkflow(DeployWorkflow):
     def airflow(self) -> None:
         super().airflow()
         self.policy.allow_each((may.WATCH_WORKFLOWS, may.RUN_WORKFLOWS), f"workflow/{self.text('workflow')}")
+
+    def roles(self) -> Roles:
+        yield from super().roles()
+        name = self.text("workflow")
+        if self.native or not self.policy.knows(name):
+            return
+        reason = f"The workflow {name!r} is given by name and runs something under this role, which is not covered."
+        for role in self._roles_in_glue(name):
+            yield role, partial(self.policy.leave_out, reason)
+
+    def _roles_in_glue(self, workflow: str) -> list[str]:
+        """Return the roles of the jobs and crawlers of a workflow that is in Glue."""
+        actions = []
+        with self.grants.tolerating(f"What the workflow {workflow!r} runs"):
+            triggers = triggers_in(read_workflow(self.grants.aws, workflow)).values()
+            actions = [action for trigger in triggers for action in trigger.get("Actions", ())]
+        jobs = [job_grants(self, action["JobName"]).definition for action in actions if "JobName" in action]
+        crawlers = [action["CrawlerName"] for action in actions if "CrawlerName" in action]
+        roles = [job["Role"] for job in jobs if job] + [_crawler_role(self.grants, name) for name in crawlers]
+        return [role for role in roles if role]
 
 
 class ReadQueue(Needs):

@@ -18,6 +18,7 @@ from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.hooks.base import GlueBaseHook
 from airflow_glue_plus.operators.job_input import JobLike, configured_assets
 from airflow_glue_plus.policies.needs import Needs
+from airflow_glue_plus.policies.others import OtherTask
 from airflow_glue_plus.policies.tasks import NEEDS
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def role_policy(role: str, *dags: DAG, **options: Unpack[Options]) -> Policy:
 
 
 def airflow_policy(*dags: DAG, **options: Unpack[Options]) -> Policy:
-    """Return what Airflow's own role needs for this package's tasks in these DAGs."""
+    """Return what Airflow's own role needs for this package's tasks in these DAGs. Other tasks of AWS are listed."""
     return grant_to_airflow(_grants(**options), dags)
 
 
@@ -97,16 +98,27 @@ def _needs(grants: Grants, dags: Sequence[DAG]) -> list[tuple[str, Needs]]:
         if not isinstance(dag, DAG):
             raise InputError(f"A policy is made from DAGs, each an argument of its own, not a {type(dag).__name__}.")
     for task in (task for dag in dags for task in dag.tasks):
-        kind = task.operator_class if isinstance(task, MappedOperator) else type(task)
-        if not (make := next((NEEDS[base] for base in kind.__mro__ if base in NEEDS), None)):
-            continue
-        with grants.policy.about(subject := f"{task.dag_id}.{task.task_id}"):
-            for each in _instances(grants, task) if make.per_instance else [task]:
-                if (region := getattr(each, "region_name", None)) not in (None, grants.policy.region):
-                    grants.policy.leave_out(f"The task runs in {region}. Make a policy for that region too.")
-                else:
-                    found.append((subject, make(grants, each)))
+        subject = f"{task.dag_id}.{task.task_id}"
+        with grants.policy.about(subject):
+            found += [(subject, needs) for needs in _needs_of(grants, task)]
     return found
+
+
+def _needs_of(grants: Grants, task: Any) -> Iterator[Needs]:
+    if isinstance(task, MappedOperator):
+        kind, options = task.operator_class, task.partial_kwargs
+    else:
+        kind, options = type(task), vars(task)
+    base = next((base for base in kind.__mro__ if base in NEEDS), None)
+    if base is None:
+        yield OtherTask(grants, task, kind, options)
+    elif make := NEEDS[base]:
+        for each in _instances(grants, task) if make.per_instance else [task]:
+            region = getattr(each, "region_name", None)
+            if region in (None, grants.policy.region):
+                yield make(grants, each)
+            else:
+                grants.policy.leave_out(f"The task runs in {region}. Make a policy for that region too.")
 
 
 def _instances(grants: Grants, task: Any) -> Iterator[Any]:

@@ -81,6 +81,17 @@ def test_a_wildcard_of_a_visual_job_is_granted_where_it_stands(account, looked_u
     assert not allows(policy, "s3:GetObject", f"{S3}acme/eu/private/a")
 
 
+def test_a_scala_script_gets_its_wildcard_and_has_its_clients_listed(job):
+    script = """import software.amazon.awssdk.services.sns.SnsClient
+    object Main { def main(args: Array[String]): Unit = { spark.read.csv("s3://acme/*/public").show() } }"""
+    scala = job(script, plus.ScalaSparkEtlJob, class_name="Main")
+
+    policy = job_policy(scala, account="123456789012", region_name="us-east-1")
+
+    assert keys(policy, "s3:GetObject") == ["*/public", "*/public/*"]
+    assert policy.unresolved == ["The script makes its own calls to sns, which are not covered."]
+
+
 def test_a_key_and_a_written_path_have_no_wildcards(policy_of):
     policy = policy_of("s3.get_object(Bucket='acme', Key='a*.csv'); frame.to_csv('s3://acme/b[1]')")
     assert keys(policy, "s3:PutObject") == ["b[1]", "b[1]/*"]

@@ -94,6 +94,7 @@ with DAG(
         table="glue_plus_orders",
         location=f"{EXPORTS}/customer_orders/",
         filter="customer = '{{ params.customer }}'",
+        read_ratio="{{ params.ratio }}",
         format="parquet",
         columns={"customer": "string", "order_no": "bigint", "total": "decimal(9,2)", "tags": "array<string>"},
         column_mapping={"order_no": "orderNo"},

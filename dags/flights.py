@@ -38,12 +38,17 @@ rank = PySparkFlexEtlJob("rank_delays", script="scripts/rank.py", role=ROLE, non
 report = PythonShellJob("delay_report", script="scripts/report.py", role=ROLE, non_overridable_arguments=FIXED)
 
 last_day = Param(
-    "2013-12-31", title="Last day", description="Later flights are left out.", type="string", format="date"
+    "2013-12-31",
+    title="Last day",
+    description="A day of 2013. Later flights are left out.",
+    type="string",
+    format="date",
+    pattern="^2013-",
 )
 min_score = Param(
     0.8, title="Minimum score", description="The share of rules that must pass.", type="number", minimum=0, maximum=1
 )
-size = job_params(clean)
+size = job_params(clean, max_workers=20)
 
 flow = Workflow("flights", description="Clean, check and rank 336,776 flights", properties={"last_day": last_day})
 flow.on_demand(run=crawl)

@@ -51,7 +51,7 @@ class Logs:
 
 
 def log_group_name(glue: Region, job: Json) -> str:
-    """A run's ``LogGroupName``. A security configuration that encrypts logs adds its name, and the role with its path."""
+    """A run's ``LogGroupName``. A security configuration that encrypts logs adds its name and the role's path."""
     stem, security = _usual_stem(job), job.get("SecurityConfiguration")
     if security and _encrypts_logs(glue, security):
         return f"{stem}/{security}-role/{job['Role'].rpartition(':role/')[2]}"

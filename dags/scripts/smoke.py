@@ -6,7 +6,7 @@ import time
 from awsglue.utils import getResolvedOptions
 
 ending = getResolvedOptions(sys.argv, ["ending"])["ending"]
-print("glue-plus smoke test", flush=True)
+print(f"glue-plus smoke test, ending: {ending}", flush=True)
 if ending == "error":
     raise ValueError("failed on purpose")
 if ending == "never":

@@ -5,9 +5,14 @@ import pytest
 from airflow_glue_plus import JdbcConnection, KafkaConnection, NetworkConnection
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.connections import PLACEMENT, deploy_connection, find_connection
+from airflow_glue_plus.aws.ownership import Deployer
 from airflow_glue_plus.errors import InputError
 
 SHOP = JdbcConnection("shop", url="jdbc:postgresql://db:5432/shop", secret="prod/shop", tags={"team": "data"})
+
+
+def deploy(aws, connection, dag="dag", adopt=False, **options):
+    return deploy_connection(aws, connection, Deployer(dag, adopt), **options).action
 
 
 @pytest.fixture
@@ -21,9 +26,9 @@ def secret(local_glue):
 
 
 def test_a_deploy_creates_then_changes_only_what_differs(aws, local_glue, secret):
-    assert deploy_connection(aws, SHOP) == "created"
+    assert deploy(aws, SHOP) == "created"
     local_glue.clear_calls()
-    assert deploy_connection(aws, SHOP) == "unchanged"
+    assert deploy(aws, SHOP) == "unchanged"
     assert {call.operation for call in local_glue.calls()} <= {
         "DescribeSecret",
         "GetConnection",
@@ -31,13 +36,13 @@ def test_a_deploy_creates_then_changes_only_what_differs(aws, local_glue, secret
         "GetTags",
     }
     assert all(call.params["HidePassword"] for call in local_glue.calls("glue", "GetConnection"))
-    assert deploy_connection(aws, dataclasses.replace(SHOP, enforce_ssl=True)) == "updated"
+    assert deploy(aws, dataclasses.replace(SHOP, enforce_ssl=True)) == "updated"
     assert find_connection(aws, "shop")["ConnectionProperties"]["JDBC_ENFORCE_SSL"] == "true"
 
 
 def test_a_create_whose_answer_is_lost_still_ends_well(aws, local_glue, secret):
     local_glue.inject("glue", "CreateConnection", "InternalServiceException", after=True, times=1)
-    assert deploy_connection(aws, SHOP) == "unchanged"
+    assert deploy(aws, SHOP) == "unchanged"
     assert len(local_glue.client("glue").get_connections()["ConnectionList"]) == 1
 
 
@@ -46,37 +51,37 @@ def test_another_s_connection_is_left_unless_adopted(aws, local_glue, secret, ca
     glue = local_glue.client("glue")
     glue.create_connection(ConnectionInput={"Name": "shop", "ConnectionType": "JDBC", "ConnectionProperties": theirs})
     with pytest.raises(InputError, match="adopt=True"):
-        deploy_connection(aws, SHOP)
+        deploy(aws, SHOP)
     assert glue.get_connection(Name="shop")["Connection"]["ConnectionProperties"] == theirs
     with caplog.at_level("INFO", "airflow_glue_plus"):
-        assert deploy_connection(aws, SHOP, adopt=True) == "updated"
+        assert deploy(aws, SHOP, adopt=True) == "updated"
     assert "JDBC_CONNECTION_URL" in caplog.text
     assert "hunter2" not in caplog.text + str(glue.get_connection(Name="shop"))
 
 
 def test_the_secret_must_exist(aws, local_glue, secret):
     with pytest.raises(InputError, match="names no secret"):
-        deploy_connection(aws, dataclasses.replace(SHOP, secret="typo"))
+        deploy(aws, dataclasses.replace(SHOP, secret="typo"))
     local_glue.client("secretsmanager").delete_secret(SecretId=secret)
     with pytest.raises(InputError, match="marked for deletion"):
-        deploy_connection(aws, SHOP)
+        deploy(aws, SHOP)
     assert find_connection(aws, "shop") is None
 
 
 def test_a_secret_that_only_the_job_may_see_warns(aws, local_glue, caplog):
     local_glue.inject("secretsmanager", "DescribeSecret", "AccessDeniedException")
-    assert deploy_connection(aws, SHOP) == "created"
+    assert deploy(aws, SHOP) == "created"
     assert "cannot tell whether its secret exists" in caplog.text
 
 
 def test_kafka_gets_the_arn_of_its_secret(aws, secret):
-    deploy_connection(aws, KafkaConnection("k", bootstrap_servers="b:9096", secret="prod/shop"))
+    deploy(aws, KafkaConnection("k", bootstrap_servers="b:9096", secret="prod/shop"))
     assert find_connection(aws, "k")["ConnectionProperties"]["KAFKA_SASL_SCRAM_SECRETS_ARN"] == secret
 
 
 def test_an_unknown_property_is_named(aws):
     with pytest.raises(InputError, match="Did you mean JDBC_ENGINE_VERSION"):
-        deploy_connection(aws, dataclasses.replace(SHOP, properties={"JDBC_ENGINE_VERSON": 16}))
+        deploy(aws, dataclasses.replace(SHOP, properties={"JDBC_ENGINE_VERSON": 16}))
 
 
 class Vpc:
@@ -115,7 +120,7 @@ def vpc(local_glue):
 
 
 def placed(aws, connection, **options):
-    deploy_connection(aws, connection, **options)
+    deploy(aws, connection, **options)
     return find_connection(aws, connection.name)[PLACEMENT]
 
 
@@ -128,7 +133,7 @@ def test_the_best_subnet_is_chosen_and_kept(aws, vpc, caplog):
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
     better = vpc.subnet("s3", "nat")
-    assert deploy_connection(aws, vpc.connection(), workers=20) == "unchanged"
+    assert deploy(aws, vpc.connection(), workers=20) == "unchanged"
     assert placed(aws, vpc.connection("new"), workers=20)["SubnetId"] == better
     assert placed(aws, vpc.connection("open", subnet_type="public"))["SubnetId"] == public
     assert "they have no internet there" in caplog.text
@@ -138,7 +143,7 @@ def test_the_best_subnet_is_chosen_and_kept(aws, vpc, caplog):
 def test_when_nothing_fits_each_subnet_has_its_reason(aws, vpc):
     isolated, public, small = vpc.subnet(), vpc.subnet("igw", "s3"), vpc.subnet("s3", bits=28)
     with pytest.raises(InputError) as caught:
-        deploy_connection(aws, vpc.connection(), workers=20)
+        deploy(aws, vpc.connection(), workers=20)
     assert f"{isolated} (us-east-1a) has no route to S3" in str(caught.value)
     assert f"{public} (us-east-1a) is public" in str(caught.value)
     assert f"{small} (us-east-1a) has 11 free addresses, and a run may need 21" in str(caught.value)
@@ -149,7 +154,7 @@ def test_when_nothing_fits_each_subnet_has_its_reason(aws, vpc):
         ({"security_groups": "sg-0"}, "has sg-0, which"),
     ]:
         with pytest.raises(InputError, match=message):
-            deploy_connection(aws, vpc.connection(**options))
+            deploy(aws, vpc.connection(**options))
 
 
 @pytest.mark.slow

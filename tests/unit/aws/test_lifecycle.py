@@ -177,7 +177,7 @@ def test_credentials_that_expire_are_renewed(world, mode):
 
 @pytest.mark.parametrize(("retries", "left"), [(1, "RUNNING"), (0, "STOPPED")])
 def test_a_run_that_cannot_be_watched_is_left_to_the_retry_or_stopped(world, mode, retries, left):
-    world.max_tries = retries
+    world.allow_retries(retries)
     world.glue.script_run("job", hold=True)
     at(world, lambda: "run_id" in world.xcom, lambda: inject(world, "GetJobRun*", "AccessDeniedException"))
 

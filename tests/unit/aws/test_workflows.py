@@ -9,6 +9,7 @@ from botocore.session import get_session
 from airflow_glue_plus import Action, Crawler, ExistingJob, QualityGate, Workflow
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.clock import Clock
+from airflow_glue_plus.aws.ownership import Deployer
 from airflow_glue_plus.aws.workflow_runs import PHASES, WorkflowRuns, status_of
 from airflow_glue_plus.aws.workflows import Deployment, read_workflow
 from airflow_glue_plus.errors import InputError, UnsupportedError
@@ -47,7 +48,7 @@ def chain(name="flow", **options):
 
 
 def deploy(aws, flow, **options):
-    return Deployment(aws, to_glue(flow), **options).apply()
+    return Deployment(aws, to_glue(flow), Deployer("dag", **options)).apply()
 
 
 def test_a_second_deployment_changes_nothing(aws, glue):

@@ -1,8 +1,8 @@
 """
 ### Does AWS behave as this package assumes?
 
-For the owner of an AWS account to trigger by hand. **It costs money:** six short Python shell runs, one Spark run on two
-workers, one crawl and one Data Quality run. It creates four jobs, a crawler, a database and a ruleset whose names start
+For the owner of an AWS account to trigger by hand. **It costs money:** six short Python shell runs, one small Spark
+run, one crawl and one Data Quality run. It creates four jobs, a crawler, a database and a ruleset whose names start
 with `glue_plus_smoke`, and files under `glue_plus_smoke/` in the bucket. Its last task removes them all.
 
 Each check logs the assumptions that held, and `passed` lists them all. A red task names the one that did not hold.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
     from airflow_glue_plus.jobs.states import Status
     from airflow_glue_plus.publish.options import LineageOptions
+
+log = logging.getLogger(__name__)
 
 _OPTIONS = tuple(field.name for field in dataclasses.fields(RunOptions)[1:])
 _LOG_GROUPS = {"output": ("output",), "all": ("output", "error"), "off": ()}
@@ -195,7 +198,7 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
         logs = logs_url(self._aws, f"{stem}/output", prefix or status.run_id)
         GlueLogsLink().show(self, context, logs)
         if self._started_with and not self._lifecycle.ticket.joined:
-            self.log.info("%s\nIts logs: %s", self._started_with, logs)
+            log.info("%s\nIts logs: %s", self._started_with, logs)
         self._started_with = None
 
     def _log_tail(self, status: Status) -> LogTail | None:
@@ -207,7 +210,7 @@ class GlueRunJobOperator(ReportsJobLineage, GlueBaseRunOperator):
         result = summary(job_name(self.job), status, settings.prices(), self._lifecycle.ticket.earlier)
         context["ti"].xcom_push("summary", result)
         if status.ended:
-            self.log.info(
+            log.info(
                 "%s attempt(s) took %s s and %s DPU-seconds, for an estimated cost of %.4f %s.",
                 *(result[key] for key in ("attempts", "duration", "dpu_seconds", "estimated_cost", "currency")),
             )

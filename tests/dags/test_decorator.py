@@ -1,5 +1,6 @@
 """@task.glue_job in real task runs, against the embedded Glue."""
 
+import base64
 import json
 from datetime import UTC, date, datetime
 
@@ -120,6 +121,24 @@ def test_a_retry_takes_over_the_run_and_its_result(run_dag, glue, monkeypatch):
 
     assert run_dag(dag).xcom("answer") == 42
     assert len(glue.runs("retried.answer")) == 1
+
+
+def test_a_function_that_exits_early_never_returns_an_earlier_runs_result(run_dag, glue):
+    @task.glue_job(job_type=PythonShellJob, analytics_libraries=False)
+    def once(params):
+        import importlib.util
+        import sys
+
+        return sys.exit(0) if params["exit"] else importlib.util.find_spec("boto3") is None
+
+    with DAG("again", default_args=DEFAULTS, params={"exit": False}) as dag:
+        once()
+    when = datetime(2026, 2, 1, tzinfo=UTC)
+
+    assert run_dag(dag, logical_date=when).xcom("once") is True
+    assert "left no result" in str(run_dag(dag, {"exit": True}, logical_date=when).errors["once"])
+    calls = [run["Arguments"]["--glue_plus_call"] for run in glue.runs()]
+    assert len({json.loads(base64.b64decode(call, validate=True))["result"][1] for call in calls}) == 2
 
 
 def test_the_types_that_cannot_run_here_are_deployed_and_started(run_dag, glue):

@@ -217,6 +217,7 @@ def test_sensors_follow_a_run_by_id_or_by_time(run_dag, local_glue, mode):
     result = run_dag(dag)
 
     assert "is FAILED: boom" in str(result.errors["by_id"])
+    assert (result.errors["by_id"].job, result.errors["by_id"].state) == ("clean", "FAILED")
     assert result.states["soft"] == "skipped"
     assert (result.xcom("latest")["run_id"], result.xcom("latest")["state"]) == (
         result.xcom("other")["run_id"],

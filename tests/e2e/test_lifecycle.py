@@ -48,6 +48,36 @@ def test_marking_a_task_failed_stops_its_run_unless_that_is_turned_off(airflow, 
     assert [states(local_glue, f"{mode}_kept") for mode in MODES] == [["RUNNING"], ["RUNNING"]]
 
 
+def test_a_stop_that_is_throttled_for_longer_than_the_task_lives_still_gets_through(airflow, local_glue):
+    runs = start(airflow, local_glue, *(f"{mode}_plain" for mode in MODES))
+    local_glue.inject("glue", "BatchStopJobRun", "ThrottlingException")
+    worker = psutil.Process(runs["blocking_plain"].tasks()["run"]["pid"])
+
+    for run in runs.values():
+        run.mark("run", "failed")
+    until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, "Airflow to kill the worker")
+    assert states(local_glue, "blocking_plain") == ["RUNNING"]
+    local_glue.clear_faults()
+
+    for job in runs:
+        expect(local_glue, job, "STOPPED")
+    run_id = local_glue.runs("blocking_plain")[0]["Id"]
+    assert f"The task is ending, so run {run_id}" in runs["blocking_plain"].log("run")
+    until(lambda: f"Glue took the request to stop run {run_id}" in runs["blocking_plain"].log("run"), "the log")
+
+
+def test_three_days_at_once_each_load_their_own(airflow, local_glue):
+    local_glue.script_run("daily_load", hold=True, times=None)
+
+    airflow.set_paused("daily_load", False)
+    expect(local_glue, "daily_load", "RUNNING", "RUNNING", "RUNNING")
+    local_glue.release("daily_load")
+
+    assert [run.wait() for run in airflow.runs("daily_load")] == ["success"] * 3
+    days = sorted(run["Arguments"]["--day"] for run in local_glue.runs("daily_load"))
+    assert (days, local_glue.calls("glue", "UpdateJob")) == (["2026-01-01", "2026-01-02", "2026-01-03"], [])
+
+
 def test_the_triggerer_reads_a_connection_from_airflows_database(airflow, local_glue):
     connection = json.loads(local_glue.connection)
     airflow.api(

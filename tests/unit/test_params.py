@@ -17,8 +17,10 @@ def test_the_form_offers_only_what_the_job_type_has():
     assert flex["flex"].value is True
     assert "G.12X" not in job_params(PySparkEtlJob("a", glue_version="3.0", **WHERE))["worker_type"].schema["enum"]
     assert list(job_params(PythonShellJob("a", **WHERE))) == ["max_capacity"]
-    with pytest.raises(ParamValidationError):
-        flex["number_of_workers"].resolve(1)
+    for workers in (1, 100_000):
+        with pytest.raises(ParamValidationError):
+            flex["number_of_workers"].resolve(workers)
+    assert job_params(PySparkEtlJob("a", **WHERE), max_workers=4)["number_of_workers"].schema["maximum"] == 10
 
 
 def test_what_is_typed_into_the_form_reaches_the_run():

@@ -1,6 +1,6 @@
 """One task a DAG, for killing, clearing and timing out. Each DAG's job has the DAG's name."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG
 
@@ -21,3 +21,10 @@ for mode, deferrable in {"blocking": False, "deferred": True}.items():
             GlueRunJobOperator(task_id="run", job=job, deferrable=deferrable, **options)
     with DAG(name := f"{mode}_crawl"):
         GlueRunCrawlerOperator(task_id="run", crawler=name, deferrable=deferrable)
+
+first = datetime(2026, 1, 1, tzinfo=UTC)
+with DAG("daily_load", schedule="@daily", start_date=first, end_date=first + timedelta(days=2), catchup=True):
+    job = PythonShellJob(
+        "daily_load", script=__file__, role="GlueJobRole", default_arguments={"day": "{{ ds }}"}, max_concurrent_runs=5
+    )
+    GlueRunJobOperator(task_id="run", job=job)

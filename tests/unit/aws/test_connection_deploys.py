@@ -46,6 +46,29 @@ def test_a_create_whose_answer_is_lost_still_ends_well(aws, local_glue, secret):
     assert len(local_glue.client("glue").get_connections()["ConnectionList"]) == 1
 
 
+def test_adopting_keeps_a_connections_ssl_and_network(aws, secret):
+    properties = {"JDBC_CONNECTION_URL": SHOP.url, "SECRET_ID": SHOP.secret, "JDBC_ENFORCE_SSL": "true"}
+    placement = {"SubnetId": "subnet-1", "SecurityGroupIdList": ["sg-1"]}
+    theirs = {"Name": "shop", "ConnectionType": "JDBC", "ConnectionProperties": properties, PLACEMENT: placement}
+    aws.glue.create_connection(ConnectionInput=theirs)
+
+    with pytest.raises(InputError) as refusal:
+        deploy(aws, SHOP, adopt=True)
+
+    for line in ("enforce_ssl=True,", "subnet='subnet-1',", "security_groups=['sg-1'],"):
+        assert line in str(refusal.value)
+    assert deploy(aws, SHOP, adopt="replace") == "updated"
+
+
+def test_another_dag_may_share_a_connection_but_not_redirect_it(aws, secret):
+    elsewhere = dataclasses.replace(SHOP, url="jdbc:mysql://dev/shop")
+    deploy(aws, SHOP, "prod")
+
+    assert deploy(aws, SHOP, "reports") == "unchanged"
+    with pytest.raises(InputError, match="belongs to the DAG 'prod'"):
+        deploy(aws, elsewhere, "dev")
+
+
 def test_another_s_connection_is_left_unless_adopted(aws, local_glue, secret, caplog):
     theirs = {"JDBC_CONNECTION_URL": "jdbc:mysql://h/db?password=hunter2", "USERNAME": "me", "PASSWORD": "hunter2"}
     glue = local_glue.client("glue")

@@ -151,3 +151,12 @@ def test_a_stored_result_opens():
     sample = Path(__file__).parents[2] / "formats" / "function-result-v1.json"
     value = {"rows": 3, "day": date(2026, 1, 31), "by_month": {1: Decimal("2.50")}}
     assert function_runner.loads(sample.read_bytes()) == {"version": function_runner.VERSION, "value": value}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_call_opens(version):
+    sample = Path(__file__).parents[2] / "formats" / f"function-call-v{version}.json"
+
+    call = function_runner.unpack(json.loads(sample.read_text())["--glue_plus_call"])
+
+    assert (call["args"][0].isoformat(), call["result"]) == ("2026-01-31", ["jobs", "assets/results/j/1.json"])

@@ -2,13 +2,15 @@
 
 import itertools
 import json
+import pickle
 from pathlib import Path
 
 import botocore.session
 import pytest
 
 from airflow_glue_plus.aws.ticket import KEY
-from airflow_glue_plus.errors import AwsError, RunFailedError, UnsupportedError
+from airflow_glue_plus.errors import AwsError, InputError, RunFailedError, UnsupportedError
+from airflow_glue_plus.jobs.cost import PRICES
 from airflow_glue_plus.jobs.states import CRAWL_STATES, JOB_PHASES, Phase
 from tests.simulation import Crash
 
@@ -247,14 +249,106 @@ def test_a_refused_start_fails_at_once(world, mode, code):
     assert world.now() == began
 
 
-def test_a_stored_ticket_of_version_1_opens_and_a_later_one_is_refused(world):
+@pytest.mark.parametrize(("version", "attempts"), [(1, 1), (2, 3)])
+def test_a_stored_ticket_opens_and_a_later_one_is_refused(world, version, attempts):
     world.glue.script_run("job", seconds=20)
-    stored = json.loads((Path(__file__).parents[2] / "formats/run-ticket-v1.json").read_text())
+    stored = json.loads((Path(__file__).parents[2] / f"formats/run-ticket-v{version}.json").read_text())
     marked = {"--glue_plus_marker": stored["marker"]}
     run_id = world.glue.client("glue", direct=True).start_job_run(JobName="job", Arguments=marked)["JobRunId"]
 
     world.set(KEY, stored)
-    assert world.run_job()["run_id"] == run_id
-    world.set(KEY, stored | {"version": 2})
-    with pytest.raises(UnsupportedError, match="format version 2"):
+    result = world.run_job()
+    assert (result["run_id"], result["attempts"]) == (run_id, attempts)
+    world.set(KEY, stored | {"version": 3})
+    with pytest.raises(UnsupportedError, match="format version 3"):
         world.run_job()
+
+
+def test_a_clear_that_leaves_max_tries_as_it_was_runs_the_job_again(world, mode):
+    world.allow_retries(2)
+    world.glue.script_run("job", times=None)
+    world.run_job(**mode)
+
+    world.retries = 1
+    world.clear()
+    world.run_job(**mode)
+
+    assert (world.max_tries, world.states()) == (2, ["SUCCEEDED", "SUCCEEDED"])
+
+
+@pytest.mark.parametrize("change", [{"retries": 1}, {"clears": 1}], ids=["retries lowered", "another task cleared"])
+def test_a_retry_is_not_taken_for_a_clear(world, change):
+    world.allow_retries(2)
+    world.glue.script_run("job", seconds=20, times=None)
+    at(world, lambda: "run_id" in world.xcom, crash)
+    with pytest.raises(Crash):
+        world.run_job()
+
+    vars(world).update(change)
+    world.run_job()
+
+    assert world.states() == ["SUCCEEDED"]
+
+
+def test_a_clear_leaves_a_streaming_run_that_the_task_only_joined(world, mode):
+    world.add_job("stream", "gluestreaming")
+    world.glue.script_run("stream", hold=True, times=None)
+    theirs = world.glue.client("glue", direct=True).start_job_run(JobName="stream")["JobRunId"]
+    world.run_job(job="stream", **mode)
+
+    world.clear()
+
+    assert world.run_job(job="stream", **mode)["run_id"] == theirs
+    assert world.states() == ["RUNNING"]
+
+
+def test_the_wait_for_room_goes_on_while_other_runs_take_their_turns(world, mode):
+    world.add_job("single", concurrency=1)
+    world.glue.script_run("single", seconds=80, times=None)
+    for _ in range(6):
+        world.glue.client("glue", direct=True).start_job_run(JobName="single", JobRunQueuingEnabled=True)
+
+    world.run_job(job="single", busy_timeout=100, **mode)
+
+    assert world.states() == ["SUCCEEDED"] * 7
+
+
+def test_cost_and_attempts_include_failed_tries_until_a_clear(world, mode):
+    world.add_job("sized", WorkerType="G.1X", NumberOfWorkers=2, GlueVersion="5.1")
+    world.allow_retries(5)
+    for state in ("FAILED", "TIMEOUT", "SUCCEEDED", "SUCCEEDED"):
+        world.glue.script_run("sized", state, seconds=1800)
+
+    def figures(summary):
+        return summary["attempts"], summary["duration"], summary["estimated_cost"], summary["currency"]
+
+    for tries in (1, 2):
+        with pytest.raises(RunFailedError):
+            world.run_job(job="sized", **mode)
+        assert figures(world.xcom["summary"]) == (tries, 1800 * tries, 0.44 * tries, "USD")
+    assert figures(world.run_job(job="sized", **mode)) == (3, 5400, 1.32, "USD")
+    world.clear()
+    assert figures(world.run_job(job="sized", **mode)) == (1, 1800, 0.44, "USD")
+
+
+def test_another_currency_needs_prices_of_its_own(world, monkeypatch):
+    world.glue.script_run("job", seconds=360)
+    monkeypatch.setenv("AIRFLOW__GLUE_PLUS__CURRENCY", "CNY")
+    with pytest.raises(InputError, match="list prices are in USD"):
+        world.run_job()
+
+    monkeypatch.setenv("AIRFLOW__GLUE_PLUS__PRICES", json.dumps(dict.fromkeys(PRICES, 3)))
+    result = world.run_job()
+
+    assert (result["estimated_cost"], result["currency"]) == (3, "CNY")
+
+
+def test_a_failure_carries_what_an_alert_needs(world, mode):
+    world.glue.script_run("job", "TIMEOUT")
+
+    with pytest.raises(RunFailedError) as failure:
+        world.run_job(**mode)
+
+    error, run_id = pickle.loads(pickle.dumps(failure.value)), world.glue.runs()[0]["Id"]
+    assert (error.job, error.run_id, error.state) == ("job", run_id, "TIMEOUT")
+    assert error.link.endswith(f"#/job/job/run/{run_id}")

@@ -9,7 +9,7 @@ from botocore.session import get_session
 from airflow_glue_plus import Action, Crawler, ExistingJob, QualityGate, Workflow
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.clock import Clock
-from airflow_glue_plus.aws.ownership import Deployer
+from airflow_glue_plus.aws.ownership import MANAGED_TAG, OWNER_TAG, Deployer
 from airflow_glue_plus.aws.workflow_runs import PHASES, WorkflowRuns, status_of
 from airflow_glue_plus.aws.workflows import Deployment, read_workflow
 from airflow_glue_plus.errors import InputError, UnsupportedError
@@ -87,12 +87,37 @@ def test_what_is_someone_elses_is_left_alone(aws, glue):
     with pytest.raises(InputError, match="adopt=True"):
         deploy(aws, chain())
     assert read_workflow(aws, "flow")["Description"] == "theirs"
-    deploy(aws, chain(), adopt=True)
+    with pytest.raises(InputError, match="has what its description lacks"):
+        deploy(aws, chain(), adopt=True)
+    deploy(aws, chain(), adopt="replace")
+    assert deploy(aws, chain()) == []
+    with pytest.raises(InputError, match="belongs to the DAG 'dag'"):
+        Deployment(aws, to_glue(lone()), Deployer("stranger"))
     other = Workflow("other")
     other.on_demand(run=a, name="flow-start")
     with pytest.raises(InputError, match="'flow-start' belongs to workflow 'flow'"):
         deploy(aws, other)
     assert glue.client("glue").list_workflows()["Workflows"] == ["flow"]
+
+
+def lone(**settings):
+    flow = Workflow("flow")
+    flow.on_demand(run=Action(a, **settings))
+    return flow
+
+
+def test_adopting_names_each_part_that_would_go_and_takes_an_imported_description(aws, glue):
+    theirs = lone(arguments={"day": 1}, timeout=5)
+    theirs.when(a.succeeded, run=b, name="then")
+    deploy(aws, theirs)
+    aws.glue.untag_resource(ResourceArn=aws.arn("workflow/flow"), TagsToRemove=[MANAGED_TAG, OWNER_TAG])
+
+    with pytest.raises(InputError) as refusal:
+        deploy(aws, lone(), adopt=True)
+
+    for loss in ("Timeout of 'a' in trigger 'flow-start'", "--day of 'a'", "the trigger 'then'"):
+        assert loss in str(refusal.value)
+    assert deploy(aws, Imported(read_workflow(aws, "flow")).flow, adopt=True) == []
 
 
 def test_everything_that_glue_cannot_express_is_named_at_once():

@@ -25,7 +25,7 @@ def messages(reply):
         ({}, ["/aws-glue/jobs/error", OUTPUT]),
         ({"command": "pythonshell"}, ["/aws-glue/python-jobs/error", "/aws-glue/python-jobs/output"]),
         ({"DefaultArguments": {"--custom-logGroup-prefix": "/mine"}}, ["/mine/error", "/mine/output"]),
-        ({"SecurityConfiguration": "kms"}, [f"/aws-glue/jobs/kms-role/role/{end}" for end in ("error", "output")]),
+        ({"SecurityConfiguration": "kms"}, ["/aws-glue/jobs/error", OUTPUT]),  # it does not encrypt logs
         (
             {"GlueVersion": "4.0", "DefaultArguments": {"--enable-continuous-cloudwatch-log": "true"}},
             ["/aws-glue/jobs/error", "/aws-glue/jobs/logs-v2", OUTPUT],

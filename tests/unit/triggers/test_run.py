@@ -11,7 +11,8 @@ import pytest
 from airflow_glue_plus.errors import UnsupportedError
 from airflow_glue_plus.triggers.run import GlueRunTrigger
 
-STORED = json.loads((Path(__file__).parents[2] / "formats/run-trigger-v1.json").read_text())
+FORMATS = Path(__file__).parents[2] / "formats"
+STORED, NEWEST = (json.loads((FORMATS / f"run-trigger-v{version}.json").read_text()) for version in (1, 2))
 
 
 @pytest.fixture
@@ -32,11 +33,12 @@ async def until(condition):
             await asyncio.sleep(0.02)
 
 
-def test_a_stored_trigger_of_version_1_streams_the_log_and_fires(start, local_glue, caplog):
+@pytest.mark.parametrize("stored", [STORED, NEWEST], ids=["v1", "v2"])
+def test_a_stored_trigger_streams_the_log_and_fires(start, local_glue, caplog, stored):
     caplog.set_level("INFO", "airflow_glue_plus")
     local_glue.script_run("clean", hold=True, output="halfway")
-    waiting = trigger(run_id := start())
-    assert waiting.serialize() == (STORED["classpath"], STORED["kwargs"] | {"run_id": run_id})
+    waiting = trigger(**stored["kwargs"] | {"run_id": (run_id := start())})
+    assert waiting.serialize() == (stored["classpath"], stored["kwargs"] | {"run_id": run_id, "version": 2})
 
     async def play():
         event = asyncio.ensure_future(anext(waiting.run()))
@@ -52,8 +54,8 @@ def test_a_stored_trigger_of_version_1_streams_the_log_and_fires(start, local_gl
 
 
 def test_a_trigger_of_a_later_version_is_refused():
-    with pytest.raises(UnsupportedError, match="format version 2"):
-        trigger("jr_1", version=2)
+    with pytest.raises(UnsupportedError, match="format version 3"):
+        trigger("jr_1", version=3)
 
 
 def test_triggers_share_one_watcher_that_calls_glue_off_the_event_loop(start, local_glue):

@@ -33,6 +33,7 @@ def items(client, table):
 
 def test_the_example(run_dag, dynamodb):
     dag = runpy.run_path(str(Path(__file__).parents[2] / "dags" / "dynamodb_copy.py"))["dag"]
+    assert dag.get_task("extract").read_ratio == dag.get_task("export").read_ratio == "{{ params.ratio }}"
     run = run_dag(dag, {"segments": 3})
     assert run.state == "success", run.errors
     assert [run.xcom("export")[key] for key in ("items", "expired", "segments")] == [180, 20, 3]

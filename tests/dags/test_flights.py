@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 import requests
+from airflow.sdk.exceptions import ParamValidationError
 
 from airflow_glue_plus import GlueLineageHook, airflow_policy, role_policy
 from airflow_glue_plus.cli import demo_data, main
@@ -125,3 +126,12 @@ def test_bad_options_get_one_message(local_glue, capsys):
     assert [main(["demo", "--min-score", "90"]), main(["demo", "--ui", "--port", taken])] == [2, 2]
     first, second = capsys.readouterr().err.splitlines()
     assert ("between 0 and 1" in first, "--port" in second) == (True, True)
+
+
+@pytest.mark.parametrize("typed", [{"last_day": "2012-12-31"}, {"last_day": "2026-01-01"}, {"number_of_workers": 21}])
+def test_the_form_refuses_a_day_outside_2013_and_too_many_workers(typed):
+    params = runpy.run_path(str(Path(__file__).parents[2] / "dags/flights.py"))["dag"].params
+
+    params.update({"last_day": "2013-06-30", "number_of_workers": 20})
+    with pytest.raises(ParamValidationError):
+        params.update(typed)

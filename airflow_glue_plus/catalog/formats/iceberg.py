@@ -25,7 +25,7 @@ class Iceberg(TableFormat):
 
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
         with needs_extra("iceberg", f"The Iceberg table {table.name}"):
-            from airflow_glue_plus.catalog.formats.iceberg_tables import IcebergScan
+            from airflow_glue_plus.catalog.formats.iceberg_scan import IcebergScan
         return IcebergScan(table, partition_filter)
 
     def create(self, table: Table) -> None:

@@ -11,7 +11,7 @@ import difflib
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeVar
 
@@ -46,15 +46,62 @@ def is_pending(value: object) -> bool:
     return hasattr(value, "resolve") and not isinstance(value, os.PathLike)
 
 
-def holds_pending(value: object) -> bool:
-    """Tell whether a value is pending, or has a pending one anywhere inside it."""
+def is_literal(value: object) -> bool:
+    """Tell whether a value is wrapped in Airflow's ``literal``. It is pending, but comes out the same in every run."""
+    return type(value).__name__ == "LiteralValue"
+
+
+def pending_values(value: object) -> Iterator[Any]:
+    """Yield each pending value, however deep it lies in descriptions, dicts and lists."""
     if isinstance(value, Description):
-        return holds_pending([value.name, value.options()])
+        value = [value.name, value.options()]
     if isinstance(value, Mapping):
-        return any(holds_pending(item) for item in value.values())
+        value = list(value.values())
     if isinstance(value, list | tuple):
-        return any(holds_pending(item) for item in value)
-    return is_pending(value)
+        for item in value:
+            yield from pending_values(item)
+    elif is_pending(value):
+        yield value
+
+
+def holds_pending(value: object) -> bool:
+    """Tell whether a value is pending, or has a pending one inside it."""
+    return bool(list(pending_values(value)))
+
+
+def varies(value: object) -> bool:
+    """Tell whether a value can come out differently in two runs."""
+    return any(not is_literal(item) for item in pending_values(value))
+
+
+def as_written(value: Any) -> Any:
+    """Return JSON for a value that may be pending. Templates stay text, and all outputs of tasks look alike."""
+    if isinstance(value, Description):
+        value = {"name": value.name, **value.options()}
+    if isinstance(value, Mapping):
+        return {key: as_written(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_written(item) for item in value]
+    if is_literal(value):
+        return value.value
+    if is_pending(value) and not isinstance(value, str):
+        return "{{ a task's output }}"
+    return value
+
+
+def _came_out_empty(written: Any, rendered: Any) -> bool:
+    return is_pending(written) and rendered in (None, "", "None")
+
+
+def _tidied(written: Any, rendered: Any) -> Any:
+    """Drop the items of a list that came out empty, and turn back into text a number that native rendering made."""
+    if isinstance(written, tuple):
+        pairs = zip(written, rendered, strict=True)
+        return [_tidied(before, after) for before, after in pairs if not _came_out_empty(before, after)]
+    if isinstance(written, Mapping):
+        return {key: _tidied(written.get(key), item) for key, item in rendered.items()}
+    is_number = isinstance(rendered, int | float) and not isinstance(rendered, bool)
+    return str(rendered) if isinstance(written, str) and is_number else rendered
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -122,15 +169,16 @@ class Description:
     def rendered(self, render: Callable[[Any], Any]) -> Self:
         """Return a copy in which ``render`` has filled every template, with all its fields checked.
 
-        An option whose template renders to nothing gets its default.
+        An option whose template renders to nothing gets its default, and such an item of a list is left out.
         """
         defaults = {field.name: field.default for field in dataclasses.fields(self)}
         options: dict[str, Any] = {}
         for name, value in {"name": self.name, **self.given()}.items():
             new = render(dict(value) if isinstance(value, Mapping) else value)
-            unset = is_pending(value) and new in (None, "", "None") and defaults[name] is not dataclasses.MISSING
-            if not unset:
-                options[name] = new
+            if _came_out_empty(value, new) and defaults[name] is not dataclasses.MISSING:
+                continue
+            # Every check reads a number from text, but api_overrides go to Glue unchecked, with their types.
+            options[name] = new if name == "api_overrides" else _tidied(value, new)
         copy = type(self)(**options)
         object.__setattr__(copy, "_written", self.written)
         return copy.final()

@@ -12,14 +12,22 @@ from urllib.parse import unquote
 # These are found at the end of a name however it is divided, as in PGPASSWORD, sfPassword and fs.s3a.secret.key.
 _SECRET_ENDING = re.compile(
     r"(password|passwd|passphrase|(client|api|app|consumer)secret|(access|api|auth|refresh|session)token"
-    r"|(access|api|private|secret)key)$"
+    r"|(access|api|private|secret)key|dbpass)$"
+)
+# Hadoop's settings for Azure end in the account's name.
+_AZURE_SETTING = re.compile(
+    r"fs\.azure\.(account\.key|account\.oauth2\.client\.secret|sas\.fixed\.token)\.(?!provider)"
 )
 _SECRET_WORDS = {"authorization", "credential", "credentials", "pwd", "secret", "token"}
 _SECRET_PAIRS = {("db", "pass"), ("user", "pass")} | {
     (kind, "key") for kind in ("account", "app", "auth", "license", "signing", "ssh", "subscription")
 }
 # Tokens that page through a listing, make a request repeatable or stand for a word in a text.
-_PLAIN_TOKENS = {"bos", "client", "continuation", "eos", "idempotency", "mask", "next", "pad", "page", "sep", "unk"}
+_PLAIN_TOKENS = {
+    *("continuation", "next", "page", "pagination", "resume", "start", "starting", "sync"),
+    *("client", "idempotency"),
+    *("bos", "eos", "mask", "pad", "sep", "unk"),
+}
 # A last word that leaves the name's meaning as it is: api_key_prod, password_2, private_key_base64.
 _QUALIFIER = re.compile(r"b64|base|dev|json|new|old|pem|plain|prod|staging|string|test|text|v|value|[0-9]+")
 _POINTER_WORDS = {"arn", "id", "name", "param", "parameter", "path"}
@@ -34,10 +42,13 @@ _LOGIN = re.compile(
     r"|jdbc:oracle:\w+:[^/@\s]{1,256}/[^@\s]{1,256}@"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
     r"|[?&]X-Amz-Signature="
+    # Keys that their issuers mark: GitHub, GitLab, Slack, Stripe, and OpenAI or Anthropic.
+    r"|\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_live_)[\w-]{20}|\bsk-(proj-|ant-)[\w-]{20}|\bsk-[A-Za-z0-9]{32}"
+    r"|hooks\.slack\.com/services/\w"
 )
 _SETTINGS = (
     re.compile(r"[?&;]\s?([\w.%-]{1,100})\s?=\s?([^&;\s]*)"),  # a parameter of a URL
-    re.compile(r"\"([\w.-]{1,100})\"\s?:\s?\"([^\"]{0,1024})"),  # a member of a JSON object
+    re.compile(r"[\"']([\w.-]{1,100})[\"']\s?:\s?[\"']([^\"']{0,1024})"),  # a member of JSON, or of a Python dict
 )
 # As in libpq's "host=db password=x" and in --conf. Folders (/token=a/) and SQL's "password = ..." are not settings.
 _BARE_SETTING = re.compile(r"(?:^|[\s,'\"])([\w.-]{1,100})=(\S{0,1024})")
@@ -68,11 +79,11 @@ def _is_named_secret(name: str, value: str) -> bool:
     words = _words(name)
     while words and _QUALIFIER.fullmatch(words[-1]):
         words.pop()
-    if not words or not _names_a_secret(words):
+    if not (_AZURE_SETTING.search(name) or (words and _names_a_secret(words))):
         return False
     if value.strip().lower() in _NO_VALUE or _ADDRESS.fullmatch(value):
         return False
-    if words[-1] == "secret" and not _SECRET_ENDING.search("".join(words)):
+    if words[-1] in ("secret", "credentials") and not _SECRET_ENDING.search("".join(words)):
         # Glue scripts often take --secret prod/shop. A template is judged once it is rendered.
         return not (_NAME_IN_SECRETS_MANAGER.fullmatch(value) or "{{" in value)
     return True

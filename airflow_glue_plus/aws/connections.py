@@ -12,7 +12,7 @@ from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.ownership import Deployer, claim, owned_tags, update_tags
 from airflow_glue_plus.aws.subnets import place
 from airflow_glue_plus.aws.unchanged import Expectation, expect_values
-from airflow_glue_plus.descriptions import holds_pending
+from airflow_glue_plus.descriptions import as_written, varies
 from airflow_glue_plus.errors import AwsError, InputError
 from airflow_glue_plus.jobs.adoption import connection_losses
 from airflow_glue_plus.jobs.connections import SECRET_PROPERTIES, Connection
@@ -50,7 +50,7 @@ def deploy_connection(
     """Create or update the connection, for a job of so many workers. Any number of tasks can do this at once."""
     name, label = connection.name, f"connection {connection.name!r}"
     wanted: Any = connection.definition()
-    owner = Owner.of(deployer.dag_id, _unrendered(connection), connection.written)
+    owner = Owner.of(deployer.dag_id, [connection.connection_type, as_written(connection.written)], connection.written)
     _check_keys(aws, connection)
     _check_secrets(aws, connection, wanted["ConnectionProperties"])
     current = find_connection(aws, name)
@@ -89,16 +89,9 @@ def deploy_connection(
     return ConnectionDeployment("updated", expected)
 
 
-def _unrendered(connection: Connection) -> dict[str, Any]:
-    """Return what all runs of a description agree on."""
-    options = connection.written.options()
-    marked = {option: "{{}}" if holds_pending(value) else value for option, value in options.items()}
-    return marked | {"type": connection.connection_type}
-
-
 def _templated_paths(connection: Connection, wanted: Mapping[str, Any]) -> list[str]:
     """Return all that a run gets from a connection, if any of it comes from a template."""
-    if not holds_pending(connection.written.options()):
+    if not varies(connection.written.options()):
         return []
     paths = [f"ConnectionProperties.{key}" for key in wanted["ConnectionProperties"] if key not in _FILLED]
     if connection.subnet:  # in a VPC, another deploy may choose another subnet, which is as good

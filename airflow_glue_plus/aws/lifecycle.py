@@ -13,6 +13,7 @@ from typing import Any
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.limits import Limits
 from airflow_glue_plus.aws.remote import Remote, restore
+from airflow_glue_plus.aws.stopping import halt
 from airflow_glue_plus.aws.ticket import Store, TaskTry, Ticket
 from airflow_glue_plus.aws.unchanged import Expectation, broken
 from airflow_glue_plus.errors import AwsError, RunFailedError
@@ -20,7 +21,6 @@ from airflow_glue_plus.jobs.states import Phase, Status
 
 log = logging.getLogger(__name__)
 
-STOP_PATIENCE = 900.0
 ACCEPTED_LAG_FACTOR = 10  # a run that Glue confirmed is looked for this many times as long as one in doubt
 
 
@@ -29,35 +29,6 @@ class Pause:
     """Glue has no room for the run. Wait this long, then attach again."""
 
     seconds: float
-
-
-def halt(remote: Remote, run_id: str, limits: Limits, *, wait: bool) -> Status:
-    """Stop a run, or the retry that follows it. Return once Glue took the request or, with ``wait``, it ended."""
-    aws, asked = remote.aws, None
-    deadline = aws.clock.now() + STOP_PATIENCE
-
-    def step() -> Status:
-        nonlocal asked
-        try:
-            status = remote.look(run_id)
-        except CallError as error:
-            if error.fault is Fault.DENIED and remote.stops_by_id:  # the role may still be allowed to stop it
-                remote.stop(Status(run_id, "", Phase.LIVE))
-            raise
-        if not status.ended and asked != status.run_id and (status.phase is Phase.STOPPING or remote.stop(status)):
-            log.info("Stopping run %s of %s.", status.run_id, remote)
-            asked = status.run_id
-        return status
-
-    while True:
-        status = aws.persist(step)
-        if status.ended or (asked == status.run_id and not wait):
-            return status
-        if aws.clock.now() >= deadline:
-            raise AwsError(
-                f"Could not stop {remote}: after {STOP_PATIENCE:.0f} s, {status}. Stop it in the Glue console."
-            )
-        aws.clock.sleep(limits.poll_interval)
 
 
 class Lifecycle:

@@ -12,13 +12,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from airflow_glue_plus.descriptions import is_pending
+from airflow_glue_plus.descriptions import holds_pending, is_pending
 from airflow_glue_plus.jobs import arguments as args
 from airflow_glue_plus.jobs import option_places as places
 from airflow_glue_plus.jobs.base import Job, SparkJob
 from airflow_glue_plus.jobs.connections import Connection
 from airflow_glue_plus.jobs.drift import Change, can_show, differences
-from airflow_glue_plus.jobs.facts import SHELL_COMMAND, Bookmarks, version_number
+from airflow_glue_plus.jobs.facts import RAY_COMMAND, SHELL_COMMAND, STREAMING_COMMAND, Bookmarks, version_number
 
 _OPTION_OF_FIELD = {path: option for option, path in places.FIELDS.items()}
 _OPTION_OF_SECTION = {section: option for option, section in places.ARGUMENT_SECTIONS.items()}
@@ -40,9 +40,11 @@ class Losses:
 
     options: dict[str, Any] = field(default_factory=dict)
     hidden: list[str] = field(default_factory=list)
+    right_type: str | None = None
+    """The class that describes the job, if it is another than the description's."""
 
     def __bool__(self) -> bool:
-        return bool(self.options or self.hidden)
+        return bool(self.options or self.hidden or self.right_type)
 
     def add(self, keys: list[str], value: Any) -> None:
         """Note a lost value under an option, or under a key of one: ``["spark_conf", "spark.a"]``."""
@@ -59,17 +61,26 @@ class Losses:
         lines = [
             f"The Glue {noun} {name!r} has settings that its description would drop or change, so it is left as it is."
         ]
+        if self.right_type:
+            lines.append(f"It is of another type. To keep that, describe it as a {self.right_type}.")
         if self.options:
             lines.append("To keep them, add these to the description:")
             lines += [f"    {option}={_source(value)}," for option, value in self.options.items()]
+            if holds_pending(self.options):
+                lines.append("Import literal from airflow.sdk. It keeps Airflow from rendering the text.")
         if self.hidden:
-            lines.append(f"These may hold secrets, which a description cannot keep: {', '.join(self.hidden)}.")
+            lines.append(
+                f"These may hold secrets, which a description cannot keep: {', '.join(self.hidden)}. Move each to "
+                "Secrets Manager, and drop it by giving it the value None."
+            )
         lines.append('To drop them on purpose, set adopt="replace".')
         return "\n".join(lines)
 
 
 def job_losses(job: Job, current: Mapping[str, Any], wanted: Mapping[str, Any]) -> Losses:
     """Return what the job in Glue would lose by becoming ``wanted``, the definition of ``job``."""
+    if _type_of(current) != _type_of(wanted):
+        return Losses(right_type=_type_of(current))
     losses = Losses()
     overridden = places.flatten(job.api_overrides)
     for change in differences(_with_workers(job, current), wanted):
@@ -106,6 +117,17 @@ def connection_losses(connection: Connection, old: Mapping[str, Any], new: Mappi
     return losses
 
 
+def _type_of(definition: Mapping[str, Any]) -> str:
+    """Return the name of the class for such a job. Flex is no type here, but a field that can be kept."""
+    command = definition["Command"]["Name"]
+    if command in (SHELL_COMMAND, RAY_COMMAND):
+        return "PythonShellJob" if command == SHELL_COMMAND else "RayJob"
+    arguments = {**definition.get(places.DEFAULT, {}), **definition.get(places.FIXED, {})}
+    language = "Scala" if arguments.get("--job-language", "").lower() == "scala" else "Py"
+    kind = "Streaming" if command == STREAMING_COMMAND else "Etl"
+    return f"{language}Spark{kind}Job"
+
+
 def _with_workers(job: Job, current: Mapping[str, Any]) -> Mapping[str, Any]:
     """An old Spark job may have only a capacity, which is that many workers of one DPU."""
     if isinstance(job, SparkJob) and "WorkerType" not in current and "MaxCapacity" in current:
@@ -115,7 +137,7 @@ def _with_workers(job: Job, current: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _field_loss(job: Job, change: Change, losses: Losses) -> None:
     option = _OPTION_OF_FIELD.get(change.path)
-    if change.path in ("Command.Name", "Command.PythonVersion"):  # the description's type says these
+    if change.path == "Command.PythonVersion":  # the description's type says this
         return
     if change.path == "ExecutionClass" and change.after == "FLEX":  # and this
         return

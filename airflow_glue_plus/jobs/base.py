@@ -8,6 +8,7 @@ from airflow_glue_plus.descriptions import EMPTY, Description, is_pending, optio
 from airflow_glue_plus.jobs import fields
 from airflow_glue_plus.jobs.arguments import (
     CONF,
+    argument_text,
     conf_argument,
     conf_settings,
     join_lists,
@@ -86,7 +87,7 @@ class Job(Description, JobConditions):
         if problem := size_problem(arguments | fixed):
             self.refuse("default_arguments", problem)
         names = [item if isinstance(item, str) else item.name for item in self.connections]
-        definition = {
+        definition: dict[str, Any] = {
             "Role": self.role,
             "Description": self.description,
             "Command": {"Name": self.command, "ScriptLocation": locate(str(self.script))},
@@ -98,7 +99,11 @@ class Job(Description, JobConditions):
             "Connections": {"Connections": names} if names else None,
             "SecurityConfiguration": self.security_configuration,
         }
-        return overlay(overlay(definition, self._fields()), self.api_overrides)
+        definition = overlay(overlay(definition, self._fields()), self.api_overrides)
+        for section in definition.keys() & ARGUMENT_SECTIONS.values():  # api_overrides may have given numbers
+            if isinstance(definition[section], dict):
+                definition[section] = {name: argument_text(value) for name, value in definition[section].items()}
+        return definition
 
     def check(self) -> None:
         check_raw_arguments(self, self.command, self.language)

@@ -24,6 +24,7 @@ from airflow_glue_plus.descriptions import (
 from airflow_glue_plus.errors import GluePlusWarning
 from airflow_glue_plus.jobs.arguments import check_arguments, check_spark_conf
 from airflow_glue_plus.jobs.facts import WORKERS, Bookmarks, GlueVersion, WorkerType, version_number, worker_types
+from airflow_glue_plus.sensitive import holds_secret
 
 NO_RAY_TIMEOUT = (
     "cannot be set for a Ray job, as Glue refuses it. Use the task's execution_timeout, which stops the run"
@@ -73,6 +74,12 @@ def _tags(value: Any) -> FrozenDict[str]:
         if len(key) > 128 or key.lower().startswith("aws:"):
             raise ValueError(f"cannot have the key {key!r}: keys are at most 128 characters and don't start with aws:")
     return tags
+
+
+def _module(value: Any) -> str:
+    if holds_secret(str(value)):
+        raise ValueError("has a URL with a secret, which Glue would show. Put the package's wheel in S3 instead")
+    return str(text(1024, r"[^,]*[^,\s][^,]*", "one requirement with no comma, like pyarrow==21.0")(value))
 
 
 def _connection(value: Any) -> Any:
@@ -125,9 +132,7 @@ File = Annotated[str | os.PathLike[str], _file]
 Files = Annotated[Sequence[str | os.PathLike[str]], each(_file)]
 Flag = Annotated[bool | str, flag]
 Formats = Annotated[Sequence[str], each(one_of("delta", "hudi", "iceberg"))]
-Modules = Annotated[
-    Sequence[str], each(text(1024, r"[^,]*[^,\s][^,]*", "one requirement with no comma, like pyarrow==21.0"))
-]
+Modules = Annotated[Sequence[str], each(_module)]
 OptionalCapacity = Annotated[float | str | None, optional(_capacity)]
 OptionalFlag = Annotated[bool | str | None, optional(flag)]
 OptionalName = Annotated[str | None, optional(text(255))]

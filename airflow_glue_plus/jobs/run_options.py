@@ -9,16 +9,19 @@ from airflow_glue_plus.jobs import fields
 from airflow_glue_plus.jobs.arguments import (
     CONF,
     conf_argument,
+    conf_settings,
     items_not_in,
     join_lists,
     list_items,
     merge_arguments,
+    merge_settings,
     size_problem,
 )
-from airflow_glue_plus.jobs.base import Job
+from airflow_glue_plus.jobs.base import Job, SparkJob
 from airflow_glue_plus.jobs.conflicts import check_settings
 from airflow_glue_plus.jobs.facts import RAY_COMMAND, SHELL_COMMAND, SPARK_COMMAND, STREAMING_COMMAND, Bookmarks
-from airflow_glue_plus.jobs.option_places import BOOKMARKS, list_options, overlay
+from airflow_glue_plus.jobs.option_places import BOOKMARKS, FORMATS, list_options, overlay
+from airflow_glue_plus.jobs.spark_defaults import run_settings
 
 _WORKERS = ("worker_type", "number_of_workers")
 # For each command: what users call it, the kind of worker that it takes, and the options that only some jobs have.
@@ -74,9 +77,8 @@ class RunOptions(Description):
         """Return the StartJobRun request, given the job as GetJob shows it, and its description if there is one."""
         self._check_against(job)
         inherited = job.get("DefaultArguments", {})
-        arguments = merge_arguments(conf_argument(self.spark_conf), self.arguments)
-        if CONF in arguments and CONF in inherited:  # Glue would replace the job's whole --conf with the run's
-            arguments = merge_arguments({CONF: inherited[CONF]}, arguments)
+        arguments = merge_arguments(self.arguments)
+        arguments |= self._conf(inherited, arguments, is_described=isinstance(described, SparkJob))
         if described:
             arguments |= _added_to_options(arguments, inherited, described)
         if problem := size_problem(inherited | arguments):
@@ -99,6 +101,20 @@ class RunOptions(Description):
                 self.refuse("worker_type", "and number_of_workers must both be given, as the job has neither")
             request |= {"WorkerType": str(kind), "NumberOfWorkers": count}
         return overlay(request, self.api_overrides)
+
+    def _conf(
+        self, inherited: Mapping[str, str], arguments: Mapping[str, str], *, is_described: bool
+    ) -> dict[str, str]:
+        """Return the run's ``--conf``, if it needs one. Glue replaces the job's with it, so it holds the job's too."""
+        of_job = conf_settings(inherited.get(CONF))
+        own = {**self.spark_conf, **merge_settings(self.spark_conf, conf_settings(arguments.get(CONF)))}
+        new_formats = items_not_in(FORMATS, list_items(arguments.get(FORMATS)), list_items(inherited.get(FORMATS)))
+        if not own and not (is_described and new_formats):
+            return {}
+        settings = run_settings(of_job, new_formats, own) if is_described else merge_settings(of_job, own)
+        if of_job and not settings:
+            self.refuse("spark_conf", "cannot remove all of the job's settings, as a run cannot remove an argument")
+        return conf_argument(settings)
 
     def _check_against(self, job: Mapping[str, Any]) -> None:
         if job["Command"]["Name"] not in _TYPES:

@@ -46,7 +46,17 @@ def default_settings(
     settings = merge_settings(*(_FORMATS.get(name.lower(), {}) for name in formats))
     if region and version >= _S3A_SINCE:
         settings[_S3A_REGION] = region  # without it, S3A sends its requests to us-east-2
-    for default, pattern in _GIVES_WAY_TO.items():
-        if any(re.fullmatch(pattern, key) and value is not None for key, value in own.items()):
-            settings.pop(default, None)
-    return settings
+    return {key: value for key, value in settings.items() if not _gives_way(key, own)}
+
+
+def run_settings(job: Mapping[str, str], new_formats: Iterable[str], own: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the settings for a described job's run: the ``job``'s, those of formats that it adds, and its ``own``."""
+    ours = merge_settings(*_FORMATS.values())
+    inherited = {key: value for key, value in job.items() if not (value == ours.get(key) and _gives_way(key, own))}
+    defaults = default_settings(0, None, new_formats, {**job, **own})
+    return merge_settings(defaults, inherited, own)
+
+
+def _gives_way(default: str, own: Mapping[str, str | None]) -> bool:
+    pattern = _GIVES_WAY_TO.get(default)
+    return pattern is not None and any(re.fullmatch(pattern, key) and own[key] is not None for key in own)

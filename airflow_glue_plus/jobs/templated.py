@@ -7,7 +7,7 @@ own ``--day``. So runs that start at once cannot take each other's day, and a da
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow_glue_plus.descriptions import holds_pending, is_pending
+from airflow_glue_plus.descriptions import as_written, is_pending, varies
 from airflow_glue_plus.jobs import option_places as places
 from airflow_glue_plus.jobs.arguments import CONF
 from airflow_glue_plus.jobs.base import Job
@@ -32,7 +32,7 @@ def templated_paths(job: Job) -> set[str]:
     """Return the paths of a rendered job's definition whose values come from templates."""
     paths: set[str] = set()
     for option, value in job.written.options().items():
-        if holds_pending(value):
+        if varies(value):
             paths.update(_paths_of(job, option))
     if paths & _WORKERS:
         paths |= _WORKERS
@@ -47,9 +47,11 @@ def travelling_paths(job: Job) -> set[str]:
 
 
 def unrendered(job: Job, own: Mapping[str, Any]) -> dict[str, Any]:
-    """Return what all runs of a description agree on: its definition and tags, with a mark for each templated value."""
-    tags = "{{}}" if holds_pending(job.written.tags) else job.tags
-    return flatten(own) | dict.fromkeys(templated_paths(job), "{{}}") | {"Tags": tags}
+    """Return what all runs of a description agree on: its fixed values, its tags, and its templates as written."""
+    templated = templated_paths(job)
+    fixed = {path: value for path, value in flatten(own).items() if path not in templated}
+    templates = {option: value for option, value in job.written.options().items() if varies(value)}
+    return {"fixed": fixed, "tags": as_written(job.written.tags), "templates": as_written(templates)}
 
 
 def carried_request(own: Mapping[str, Any], paths: set[str]) -> dict[str, Any]:
@@ -120,7 +122,7 @@ def _arguments_of(job: Job, option: str) -> list[str]:
 def _templated_keys(written: Any, rendered: Mapping[str, Any]) -> list[str]:
     if is_pending(written):  # one template gave the whole dict
         return list(rendered)
-    return [key for key, value in written.items() if holds_pending(value)]
+    return [key for key, value in written.items() if varies(value)]
 
 
 def _can_travel(job: Job, path: str) -> bool:

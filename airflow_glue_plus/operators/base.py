@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import BaseOperator
+from airflow.sdk import BaseOperator, XComArg
 from jinja2.nativetypes import NativeEnvironment, native_concat
 
-from airflow_glue_plus.descriptions import Description, is_pending
+from airflow_glue_plus.descriptions import Description, is_pending, pending_values
+from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.hooks.base import GlueBaseHook
 
 if TYPE_CHECKING:
@@ -61,11 +62,27 @@ class GlueBaseOperator(BaseOperator):
         """The folder that relative paths start from: that of the DAG file."""
         return Path(dag.fileloc).parent if (dag := self.get_dag()) else Path.cwd()
 
+    def _set_xcomargs_dependencies(self) -> None:
+        """Also wait for the tasks whose outputs are inside a description, where Airflow does not look."""
+        super()._set_xcomargs_dependencies()
+        fields = [getattr(self, field, None) for field in self.template_fields]
+        XComArg.apply_upstream_relationship(self, list(pending_values(fields)))
+
+    def _check_waits_for(self, description: Description) -> None:
+        """A mapped task is made only when it runs, which is too late to add an edge."""
+        for other, _ in XComArg.iter_xcom_references(list(pending_values(description))):
+            if other.task_id not in self.dag.get_task(self.task_id).get_flat_relative_ids(upstream=True):
+                raise InputError(
+                    f"The {description.kind} {description.name!r} uses the output of task {other.task_id!r}, which "
+                    f"{self.task_id!r} does not wait for. Put {other.task_id} >> {self.task_id} in the DAG."
+                )
+
     def render_template(
         self, content: Any, context: Context, jinja_env: Environment | None = None, seen_oids: set[int] | None = None
     ) -> Any:
         """Render as Airflow does, and replace a description, which cannot be changed, by a rendered copy."""
         if isinstance(content, Description):
+            self._check_waits_for(content)
             return content.rendered(lambda value: self.render_template(value, context, jinja_env, seen_oids))
         jinja_env = jinja_env or self.get_template_env()
         is_text = isinstance(content, str) and not content.endswith(tuple(self.template_ext))

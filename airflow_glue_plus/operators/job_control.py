@@ -9,8 +9,8 @@ from airflow_glue_plus import settings
 from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.aws.deploy import get_job
 from airflow_glue_plus.aws.job_runs import JobRuns
-from airflow_glue_plus.aws.lifecycle import halt
 from airflow_glue_plus.aws.ownership import Adopt, Deployer, check_adopt
+from airflow_glue_plus.aws.stopping import halt
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.base import Job

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
-from airflow_glue_plus.aws.lifecycle import halt
 from airflow_glue_plus.aws.logs import LogTail
 from airflow_glue_plus.aws.remote import restore
+from airflow_glue_plus.aws.stopping import halt
 from airflow_glue_plus.aws.waiting import report
 from airflow_glue_plus.jobs.states import Phase, Status
 from airflow_glue_plus.stored import check_version

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from airflow.sdk import DAG, task
+from airflow.sdk import DAG, literal, task
 
 from airflow_glue_plus import (
     GlueDeployJobOperator,
@@ -101,7 +101,8 @@ def test_a_dict_from_another_task_travels_and_leaves_no_key_behind(run_dag, glue
     glue.script_run("load", times=None)
     with DAG("whole", params={"n": 2}) as dag:
         arguments = task(lambda params: {f"only_{params['n']}": 1}, task_id="arguments")()
-        arguments >> GlueRunJobOperator(task_id="run", job=spark(default_arguments=arguments), lineage=False)
+        run = GlueRunJobOperator(task_id="run", job=spark(default_arguments=arguments), lineage=False)
+    assert run.upstream_task_ids == {"arguments"}
 
     for n in (2, 3):
         run_dag(dag, {"n": n})
@@ -217,3 +218,36 @@ def test_two_dags_share_a_description_whose_templates_render_differently(run_dag
         assert run_dag(dag_of(job, name)).errors == {}
 
     assert [run["Arguments"]["--dag"] for run in glue.runs()] == ["first", "second"]
+
+
+def test_a_dag_with_other_templates_is_a_stranger(run_dag, glue):
+    glue.script_run("load")
+    run_dag(dag_of(spark(role="{{ 'prod' }}"), "prod"))
+
+    assert "belongs to the DAG 'prod'" in str(run_dag(dag_of(spark(role="{{ 'dev' }}"), "dev")).errors["run"])
+
+
+def test_a_mapped_task_refuses_an_output_that_it_does_not_wait_for(run_dag, glue):
+    with DAG("mapped") as dag:
+        job = spark(default_arguments={"path": task(lambda: "s3://jobs/in/", task_id="path")()})
+        GlueRunJobOperator.partial(task_id="run", job=job).expand(arguments=[{"n": 1}])
+
+    assert run_dag(dag).states["run[0]"] == "failed"
+    assert glue.runs() == []
+
+
+def test_empty_items_literals_and_native_numbers_come_out_as_meant(run_dag, glue):
+    glue.script_run("load")
+    job = spark(
+        python_modules=["a", "{{ none }}"],
+        default_arguments={"pattern": literal("{{date}}/x")},
+        tags={"n": N},
+        api_overrides={"DefaultArguments": {"--n": N}, "Timeout": N},
+    )
+    dag = dag_of(job)
+    dag.render_template_as_native_obj = True
+
+    assert run_dag(dag).errors == {}
+    (run,) = glue.runs()
+    assert (run["Arguments"]["--additional-python-modules"], run["Arguments"]["--n"], run["Timeout"]) == ("a", "2", 2)
+    assert stored(glue)["DefaultArguments"]["--pattern"] == "{{date}}/x"

@@ -11,7 +11,17 @@ from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.sensitive import is_secret, points_to_secret
 
 SECRET_NAMES = ["password", "db_pass", "api_key", "client_secret", "access_token", "aws_secret_access_key", "token"]
-PLAIN_NAMES = ["partition_key", "sort_key", "s3_key", "key", "next_token", "tokenizer", "passenger", "kms_key_id"]
+PLAIN_NAMES = [
+    "partition_key",
+    "sort_key",
+    "s3_key",
+    "key",
+    "next_token",
+    "sync_token",
+    "tokenizer",
+    "passenger",
+    "kms_key_id",
+]
 SPELLINGS = [
     str,
     str.upper,
@@ -29,6 +39,7 @@ def test_a_secret_is_known_however_it_is_spelt_and_wherever_it_is_put(name, pref
     assert is_secret(f"--{name}", value)
     assert is_secret("url", f"https://api.example.com/v1?page=2&{quote(name)}={value}")
     assert is_secret("options", json.dumps({"host": "db", name: value}))
+    assert is_secret("options", repr({"host": "db", name: value}))  # as Jinja renders a dict
 
 
 @given(st.sampled_from(SECRET_NAMES), st.sampled_from(["name", "id", "arn"]), st.sampled_from(SPELLINGS), values)
@@ -51,6 +62,9 @@ def test_ordinary_keys_are_no_secrets(name, spell, value):
         ("jdbc:sqlserver://db;user=app;password=hunter2", True),
         ("jdbc:oracle:thin:app/hunter2@db:1521/shop", True),
         ("host=db password=hunter2", True),
+        (f"https://ghp_{'a' * 36}@example.com/a", True),
+        ("spark.hadoop.fs.azure.account.key.acme.dfs.core.windows.net=abc", True),
+        ("s3://lake/sk-regional-sales-figures-by-quarter-and-year/", False),
         ("jdbc:postgresql://db:5432/shop?user=me@acme.com", False),
         ("s3://lake/token=abc/part-0.csv", False),
         ("select * from a join b on a.token=b.token", False),

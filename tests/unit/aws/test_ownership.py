@@ -184,3 +184,20 @@ def test_adopting_does_not_make_a_fixed_argument_overridable_or_print_a_secret(d
     assert "non_overridable_arguments={'--env': 'prod'}," in str(refusal.value)
     assert "default_arguments['--db_password']" in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments", "right"),
+    [
+        ({"Name": "gluestreaming"}, {}, "PySparkStreamingJob"),
+        ({"Name": "glueetl"}, {"--job-language": "scala"}, "ScalaSparkEtlJob"),
+        ({"Name": "pythonshell", "PythonVersion": "3.9"}, {}, "PythonShellJob"),
+    ],
+)
+def test_adopting_does_not_change_a_jobs_type(deploy, aws, command, arguments, right):
+    aws.glue.create_job(
+        Name="j", Role="Prod", Command={"ScriptLocation": SCRIPT, **command}, DefaultArguments=arguments
+    )
+
+    with pytest.raises(InputError, match=f"describe it as a {right}"):
+        deploy("dag", adopt=True)

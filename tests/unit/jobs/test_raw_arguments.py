@@ -70,8 +70,19 @@ def test_a_runs_extensions_and_libraries_are_added_to_the_jobs():
     assert sent["--additional-python-modules"] == "b,a==2"
 
 
+def test_a_runs_settings_and_formats_count_as_a_jobs_would():
+    job = PySparkEtlJob("j", datalake_formats="iceberg", spark_conf={"spark.a": 1}, **WHERE)
+    own = {"spark.sql.catalog.glue_catalog.type": "rest", "spark.a": None}
+    run = RunOptions("j", spark_conf=own, arguments={"datalake-formats": "delta"})
+
+    sent = conf_settings(run.request(job.definition(), job)["Arguments"]["--conf"])
+
+    assert set(sent["spark.sql.extensions"].split(",")) == {ICEBERG, DELTA}
+    assert not sent.keys() & {"spark.sql.catalog.glue_catalog.catalog-impl", "spark.a"}
+
+
 @pytest.mark.parametrize("section", ["default_arguments", "non_overridable_arguments"])
-@pytest.mark.parametrize("raw", ["s3://l/b, s3://l/a", ["s3://l/b", "s3://l/a"]])
+@pytest.mark.parametrize("raw", ["s3://lib/b, s3://lib/a", ["s3://lib/b", "s3://lib/a"]])
 @pytest.mark.parametrize(
     ("cls", "option", "name"),
     [
@@ -83,9 +94,9 @@ def test_a_runs_extensions_and_libraries_are_added_to_the_jobs():
     ],
 )
 def test_lists_are_merged(cls, option, name, raw, section):
-    job = cls("j", **WHERE, **{option: ["s3://l/c", "s3://l/a"], section: {name: raw}})
+    job = cls("j", **WHERE, **{option: ["s3://lib/c", "s3://lib/a"], section: {name: raw}})
 
-    assert effective(job)[name] == "s3://l/c,s3://l/a,s3://l/b"
+    assert effective(job)[name] == "s3://lib/c,s3://lib/a,s3://lib/b"
 
 
 @pytest.mark.parametrize("section", ["default_arguments", "non_overridable_arguments"])
@@ -143,6 +154,7 @@ ENABLE = {"job-bookmark-option": "job-bookmark-enable"}
         ),
         (lambda: RunOptions("j", spark_conf={"a": 1}, arguments={"conf": "a=2"}), "different values"),
         (lambda: PySparkEtlJob("j", api_overrides={"DefaultArguments": {"--api_key": "x"}}, **WHERE), "secret"),
+        (lambda: PySparkEtlJob("j", python_modules=["git+https://me:hunter2@example.com/a"], **WHERE), "secret"),
     ],
 )
 def test_what_glue_cannot_do_is_refused_wherever_it_is_asked_for(describe, reason):

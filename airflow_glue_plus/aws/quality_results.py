@@ -11,7 +11,7 @@ from airflow_glue_plus.aws.console import console_url
 from airflow_glue_plus.dqdl import Ruleset
 from airflow_glue_plus.quality.gate import split_table
 from airflow_glue_plus.quality.glue_results import from_glue
-from airflow_glue_plus.quality.policy import judge
+from airflow_glue_plus.quality.policy import judge_together
 from airflow_glue_plus.quality.report import Report, Status
 
 Json = Mapping[str, Any]
@@ -46,28 +46,38 @@ def pages(aws: Aws, method: str, key: str, resource: str, request: Json) -> Iter
         request["NextToken"] = reply["NextToken"]
 
 
-def report_of(
+def reports_of(
     aws: Aws, result_ids: Sequence[str], ruleset: Ruleset | None = None, context: str | None = None
-) -> Report:
-    """One report for all these results, or for those of one evaluation context. With any missing, it is an ERROR."""
-    results: list[Json] = []
+) -> list[Report]:
+    """A report for each of these results, or for those of one evaluation context.
+
+    If there is none, or one is missing, the only report is an ERROR that has no results and says why.
+    """
+    results: dict[str, Json] = {}
     for start in range(0, len(result_ids), _BATCH):
         ids = list(result_ids[start : start + _BATCH])
         reply = aws.call(lambda ids=ids: aws.glue.batch_get_data_quality_result(ResultIds=ids), "quality results")  # type: ignore[misc]
-        results += reply["Results"]
-    missing = set(result_ids) - {result.get("ResultId") for result in results}
-    chosen = [result for result in results if context in (None, result.get("EvaluationContext"))]
-    if missing or not chosen:
-        problem = f"Glue no longer has the result {min(missing)}." if missing else "Glue has no results."
-        return Report(engine="glue", status=Status.ERROR, reason=problem)
-    reports = [from_glue(result, ruleset) for result in chosen]
-    if empty := [report for report in reports if not report.results]:
-        return empty[0]
-    merged = {
-        "results": tuple(result for report in reports for result in report.results),
-        "metrics": {name: value for report in reports for name, value in report.metrics.items()},
-    }
-    return judge(reports[0].model_copy(update=merged))
+        results |= {result.get("ResultId", ""): result for result in reply["Results"]}
+    if missing := set(result_ids) - results.keys():
+        return [Report(engine="glue", status=Status.ERROR, reason=f"Glue no longer has the result {min(missing)}.")]
+    chosen = [results[key] for key in result_ids if context in (None, results[key].get("EvaluationContext"))]
+    if not chosen:
+        return [Report(engine="glue", status=Status.ERROR, reason="Glue has no results.")]
+    return [from_glue(result, ruleset) for result in chosen]
+
+
+def report_of(
+    aws: Aws,
+    result_ids: Sequence[str],
+    ruleset: Ruleset | None = None,
+    context: str | None = None,
+    min_score: float | None = None,
+) -> Report:
+    """One judged report for all that :func:`reports_of` finds."""
+    reports = reports_of(aws, result_ids, ruleset, context)
+    if blank := [report for report in reports if not report.results]:
+        return blank[0]
+    return judge_together(reports, min_score)
 
 
 def result_ids(aws: Aws, resource: str, **conditions: Any) -> list[str]:

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
+from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.quality_results import data_source, table_url
 from airflow_glue_plus.aws.remote import Remote
 from airflow_glue_plus.jobs.states import JOB_PHASES, Status, unknown_phase
 
-# In place of a run's id, this and a time in seconds since 1970 mean the newest run that started since then.
-SINCE = "since:"
+_SINCE = "since:"
+
+
+def runs_since(seconds: str, ruleset_name: str | None) -> str:
+    """In place of a run's id: the evaluations that started since a time, of one ruleset or of all."""
+    return f"{_SINCE}{seconds}:{ruleset_name or ''}"
 
 
 class _QualityRuns(Remote):
@@ -39,9 +46,8 @@ class _QualityRuns(Remote):
     def poll(self, run_ids: Sequence[str]) -> dict[str, Status | CallError]:
         """One run a call: older releases of botocore have no call for several."""
         asked = run_ids[0]
-        run_id = self._newest(float(asked.removeprefix(SINCE))) if asked.startswith(SINCE) else asked
         try:
-            return {asked: _status(self._call(f"get_{self.api}", RunId=run_id)) if run_id else Status.not_started()}
+            return {asked: self._look(asked)}
         except CallError as error:
             if error.fault is not Fault.MISSING:
                 raise
@@ -59,17 +65,8 @@ class _QualityRuns(Remote):
     def link(self, run_id: str) -> str:
         return table_url(self.aws, self.name)
 
-    def _newest(self, since: float) -> str | None:
-        request: Any = {
-            "Filter": {"DataSource": data_source(self.name), "StartedAfter": datetime.fromtimestamp(since, UTC)}
-        }
-        runs = []
-        while True:
-            reply = self._call(f"list_{self.api}s", **request)
-            runs += [run for run in reply.get("Runs", ()) if "StartedOn" in run]
-            if not reply.get("NextToken"):
-                return str(max(runs, key=lambda run: run["StartedOn"])["RunId"]) if runs else None
-            request["NextToken"] = reply["NextToken"]
+    def _look(self, run_id: str) -> Status:
+        return _status(self._call(f"get_{self.api}", RunId=run_id))
 
     def _call(self, method: str, **request: Any) -> Any:
         return self.ask(lambda: getattr(self.aws.glue, method)(**request))
@@ -80,11 +77,70 @@ class EvaluationRuns(_QualityRuns):
     noun = "the quality evaluation of"
     api = "data_quality_ruleset_evaluation_run"
 
+    def __init__(self, aws: Aws, name: str) -> None:
+        super().__init__(aws, name)
+        self._ended: dict[str, Mapping[str, Any]] = {}
+
+    def _look(self, run_id: str) -> Status:
+        """For :func:`runs_since`, a run that is live or has failed; or else the newest, with the results of all."""
+        if not run_id.startswith(_SINCE):
+            return super()._look(run_id)
+        seconds, _, ruleset_name = run_id.removeprefix(_SINCE).partition(":")
+        latest = self._latest_of_each_kind(float(seconds), ruleset_name)
+        if not latest:
+            return Status.not_started()
+        unfinished = [status for status in latest if not status.ok]
+        if unfinished:
+            return max(unfinished, key=lambda status: status.ended)
+        # A run without results must not hide behind those of the others.
+        blank = [status for status in latest if not status.details["result_ids"]]
+        if blank:
+            return blank[0]
+        result_ids = [result_id for status in latest for result_id in status.details["result_ids"]]
+        return replace(latest[0], details={**latest[0].details, "result_ids": result_ids})
+
+    def _latest_of_each_kind(self, since: float, ruleset_name: str) -> list[Status]:
+        """Newest first. A run takes the place of an earlier one only if it puts the same rules to the same data."""
+        latest: dict[str, Status] = {}
+        for run_id in self._started_since(since):
+            run = self._details(run_id)
+            rulesets = sorted(run.get("RulesetNames", ()))
+            if not ruleset_name or ruleset_name in rulesets:
+                kind = json.dumps([rulesets, _selection(run.get("DataSource", {}))], sort_keys=True)
+                latest.setdefault(kind, _status(run))
+        return list(latest.values())
+
+    def _details(self, run_id: str) -> Mapping[str, Any]:
+        """A listing does not name a run's rulesets, so each run is asked for: once, if it has ended."""
+        run = self._ended.get(run_id) or self._call(f"get_{self.api}", RunId=run_id)
+        if _status(run).ended:
+            self._ended[run_id] = run
+        return run
+
+    def _started_since(self, since: float) -> list[str]:
+        """The ids of the table's runs, newest first."""
+        request: Any = {
+            "Filter": {"DataSource": data_source(self.name), "StartedAfter": datetime.fromtimestamp(since, UTC)}
+        }
+        runs = []
+        while True:
+            reply = self._call(f"list_{self.api}s", **request)
+            runs += [run for run in reply.get("Runs", ()) if "StartedOn" in run]
+            if not reply.get("NextToken"):
+                return [run["RunId"] for run in sorted(runs, key=lambda run: run["StartedOn"], reverse=True)]
+            request["NextToken"] = reply["NextToken"]
+
 
 class RecommendationRuns(_QualityRuns):
     kind = "quality_recommendation"
     noun = "the rule recommendation for"
     api = "data_quality_rule_recommendation_run"
+
+
+def _selection(source: Mapping[str, Any]) -> list[Any]:
+    """What narrows a run to a part of its table."""
+    table = source.get("GlueTable") or source.get("DataQualityGlueTable") or {}
+    return [table.get("AdditionalOptions") or None, table.get("PreProcessingQuery")]
 
 
 def _status(run: Mapping[str, Any]) -> Status:

@@ -15,9 +15,11 @@ from airflow_glue_plus.dqdl.tree import AnyRule
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.hooks.base import GlueBaseHook
 from airflow_glue_plus.hooks.table import GlueTableHook
+from airflow_glue_plus.quality.emptiness import with_counting_rule, without_counting_rule
 from airflow_glue_plus.quality.gate import Composites, QualityGate
+from airflow_glue_plus.quality.policy import judge
 from airflow_glue_plus.quality.report import Report
-from airflow_glue_plus.quality.rule_sources import Rules, bare, is_file, to_ruleset
+from airflow_glue_plus.quality.rule_sources import Rules, bare, is_file, plain_text, to_ruleset
 
 if TYPE_CHECKING:
     from airflow_glue_plus.aws.quality_tables import TableEvaluator
@@ -77,9 +79,9 @@ class GlueQualityHook(GlueBaseHook):
         if isinstance(rules, str) and not is_file(rules):
             if check_rules:
                 to_ruleset(rules)
-            # AWS's parser refuses a BOM, CRLF, and a last comment that no line break ends.
-            text = rules.removeprefix("\ufeff").replace("\r\n", "\n")
-            text += "\n" * ("#" in text.rpartition("\n")[2])
+            text = plain_text(rules)
+            if "#" in text.rpartition("\n")[2]:
+                text += "\n"  # AWS's parser refuses a last comment that no line break ends
         else:
             text = str(to_ruleset(rules))
         return self._rulesets.save(name, table, text, description, expected_revision)
@@ -131,14 +133,15 @@ class GlueQualityHook(GlueBaseHook):
         """Evaluate rules in this process, as a gate with ``engine="worker"`` does, and return the report."""
         ruleset = to_ruleset(rules)
         gate = QualityGate(table, rules=ruleset, engine="worker", references=references or {})
-        return self._evaluator.evaluate(
-            ruleset,
+        report = self._evaluator.evaluate(
+            with_counting_rule(ruleset),
             table,
             references=gate.reference_tables(ruleset),
             partition_filter=partition_filter,
             composites=composites,
             history=history,
         )
+        return judge(without_counting_rule(report, ruleset))
 
     def recommend(self, table: str, partition_filter: str | None = None) -> Ruleset:
         """Profile a table in this process, and return rules that it meets."""

@@ -10,11 +10,15 @@ from typing import Any, ClassVar
 
 from airflow_glue_plus.aws.quality_results import data_source
 from airflow_glue_plus.aws.quality_rulesets import Rulesets, own_name
-from airflow_glue_plus.dqdl import Ruleset, parse
+from airflow_glue_plus.dqdl import DqdlError, Ruleset, parse
 from airflow_glue_plus.dqdl.parser import read_text
-from airflow_glue_plus.quality.gate import QualityGate, capacity
-from airflow_glue_plus.quality.rule_sources import for_glue, is_file, is_template, to_ruleset
+from airflow_glue_plus.quality.emptiness import COUNTING_RULE, counts_rows, stops_empty_table, with_counting_rule
+from airflow_glue_plus.quality.gate import QualityGate, capacity, to_score
+from airflow_glue_plus.quality.rule_sources import for_glue, is_file, is_template, plain_text, to_ruleset
 from airflow_glue_plus.quality.stored import Stored
+
+# The start of the list of rules, outside any comment.
+_RULES_START = re.compile(r"^[^#\n]*?\bRules(?:\s|#.*\n)*=(?:\s|#.*\n)*\[", re.MULTILINE)
 
 
 class SentRules(Stored):
@@ -70,9 +74,9 @@ def prepare_run(gate: QualityGate, rulesets: Rulesets, owner: str, varies: bool)
     ruleset, stored = gate_ruleset(gate, rulesets) if gate.check_rules else (None, None)
     references = gate.reference_tables(ruleset) if ruleset else gate.references
     name = gate.ruleset_name
-    if gate.rules is not None or (ruleset and (stored is None or for_glue(ruleset) != for_glue(stored))):
-        text = str(for_glue(ruleset)) if ruleset else re.sub(r"\r\n?", "\n", str(gate.rules).removeprefix("\ufeff"))
-        if stored or not name:
+    text = _unchecked_text(gate, rulesets) if ruleset is None else _checked_text(gate, ruleset, stored)
+    if text is not None:
+        if gate.rules is None or not name:
             digest = [hashlib.sha256(text.encode()).hexdigest()[:8]] * varies
             name = own_name(gate.table.lower(), owner, *digest)
         rulesets.deploy(name, gate.table, text, adopt=gate.adopt)
@@ -87,3 +91,35 @@ def prepare_run(gate: QualityGate, rulesets: Rulesets, owner: str, varies: bool)
     if references:
         request["AdditionalDataSources"] = {alias: data_source(t, gate.catalog_id) for alias, t in references.items()}
     return request, SentRules(text=str(ruleset) if ruleset else None)
+
+
+def _checked_text(gate: QualityGate, ruleset: Ruleset, stored: Ruleset | None) -> str | None:
+    """The text to store for Glue, or None if the stored ruleset serves as it is."""
+    if _needs_count(gate, ruleset):
+        ruleset = with_counting_rule(ruleset)
+    if stored is not None and for_glue(ruleset) == for_glue(stored):
+        return None
+    return str(for_glue(ruleset))
+
+
+def _unchecked_text(gate: QualityGate, rulesets: Rulesets) -> str | None:
+    """The same for rules that may not be ours to understand, and so stay as they were written."""
+    written = rulesets.get(str(gate.ruleset_name)).text if gate.rules is None else str(gate.rules)
+    # AWS's parser refuses a last comment that no line break ends.
+    text = plain_text(written).removesuffix("\n") + "\n"
+    try:
+        needs_count = _needs_count(gate, parse(text))
+    except DqdlError:
+        needs_count = True
+    if needs_count:
+        return _RULES_START.sub(lambda start: f"{start[0]} {COUNTING_RULE},", text, count=1)
+    return None if gate.rules is None else text
+
+
+def _needs_count(gate: QualityGate, ruleset: Ruleset) -> bool:
+    """Rules that have a name of the user's, or go unchecked, are added to only if an empty table could pass them."""
+    if counts_rows(ruleset):
+        return False
+    if gate.ruleset_name or not gate.check_rules:
+        return not stops_empty_table(ruleset, to_score(gate.min_score))
+    return True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
@@ -12,14 +11,15 @@ from airflow.sdk import Asset, AssetAlias
 from airflow.sdk.bases.skipmixin import SkipMixin
 from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException, AirflowTaskTimeout
 
-from airflow_glue_plus import settings
 from airflow_glue_plus.errors import GluePlusError, InputError, QualityError
 from airflow_glue_plus.operators.base import GlueBaseOperator
+from airflow_glue_plus.operators.gate_history import GateHistory, origin_of
 from airflow_glue_plus.quality import history
 from airflow_glue_plus.quality.gate import Notifiers, OnFailure, check_policy, split_table, to_score
-from airflow_glue_plus.quality.policy import complaint, judge
-from airflow_glue_plus.quality.report import XCOM_KEY, Origin, Report, Status, one_line
+from airflow_glue_plus.quality.policy import complaint
+from airflow_glue_plus.quality.report import XCOM_KEY, Report, Status, one_line
 from airflow_glue_plus.quality.rule_sources import is_template
+from airflow_glue_plus.quality.state_store import Store
 
 if TYPE_CHECKING:
     from airflow.sdk import Context
@@ -59,6 +59,7 @@ class GlueBaseGateOperator(GlueBaseOperator, SkipMixin):
         self.notify_on_pass = notify_on_pass
         self.notify_on_fail = notify_on_fail
         self.report: Report | None = None
+        self._opened_history: GateHistory | None = None
         if not all(map(callable, (*_listed(notify_on_pass), *_listed(notify_on_fail)))):
             raise InputError("notify_on_pass and notify_on_fail take notifiers, or functions of the task's context.")
         if is_template(table):
@@ -79,10 +80,15 @@ class GlueBaseGateOperator(GlueBaseOperator, SkipMixin):
         """The name of the stored ruleset that the gate evaluates, if it has no rules of its own."""
         return None
 
+    @property
+    def _instance_filter(self) -> str | None:
+        """The partition filter by which the instances of a mapped gate are told apart."""
+        return None
+
     @contextmanager
     def _reporting_errors(self, context: Context) -> Iterator[None]:
         """Leave a report of an evaluation that broke off, so that the table does not go on looking good."""
-        self.report = None
+        self.report = self._opened_history = None
         try:
             to_score(self.min_score)
             self._quarantine()
@@ -98,13 +104,13 @@ class GlueBaseGateOperator(GlueBaseOperator, SkipMixin):
             raise
 
     def _decide(self, context: Context, report: Report) -> dict[str, Any]:
-        report = judge(report, to_score(self.min_score)) if report.results else report
+        """Act on a report that has its verdict. ``on_failure`` is for bad data, and so never softens an ERROR."""
         report = self._publish(context, report, notify=True)
         (self.log.info if report.status is Status.PASS else self.log.warning)("%s", report)
         result, quarantine = report.to_dict(), self._quarantine()
         if report.passed:
             self._announce(context, report)
-        elif self.on_failure == "fail" or (self.on_failure == "warn" and report.status is Status.ERROR):
+        elif self.on_failure == "fail" or report.status is Status.ERROR:
             raise GateClosedError(complaint(report))
         elif self.on_failure == "skip":
             raise AirflowSkipException(complaint(report))
@@ -122,14 +128,13 @@ class GlueBaseGateOperator(GlueBaseOperator, SkipMixin):
 
     def _publish(self, context: Context, report: Report, *, notify: bool) -> Report:
         self.report = report = report.model_copy(
-            update={"origin": _origin(context), "table": str(self.table) if self.table else report.table}
+            update={"origin": origin_of(context), "table": str(self.table) if self.table else report.table}
         )
         context["ti"].xcom_push(XCOM_KEY, report.to_dict())
         context["ti"].xcom_push("state", "SUCCEEDED" if report.passed else "FAILED")
         try:
-            if store := self._store(context):
-                size = math.ceil(settings.number("quality_history_size"))
-                history.record(store, report, size, self._stored_ruleset)
+            if kept := self._history(context):
+                kept.record(report)
             elif self.table:
                 self.log.warning("No history is kept. Give a mapped gate inlets=[Asset(%r)].", history.SHARED_ASSET)
         except (AirflowRuntimeError, GluePlusError) as error:
@@ -156,18 +161,18 @@ class GlueBaseGateOperator(GlueBaseOperator, SkipMixin):
         uri = history.table_asset(".".join(split_table(str(self.table))))
         return next((x for x in self.outlets if isinstance(x, Asset) and x.uri == uri), None) or Asset(uri)
 
-    def _store(self, context: Context) -> history.Store | None:
+    def _store(self, context: Context) -> Store | None:
         stores: Any = context.get("asset_state_store")
         for asset in (self._asset(), Asset(history.SHARED_ASSET)) if self.table and stores else ():
             with suppress(KeyError):
                 return stores[asset]  # type: ignore[no-any-return]
         return None
 
-    def _earlier_values(self, context: Context) -> dict[str, list[float]]:
-        if (store := self._store(context)) is None:
-            raise InputError(f"last() needs a history. Give a mapped gate inlets=[Asset({history.SHARED_ASSET!r})].")
-        keys = history.Keys.of(str(self.table), self.dag_id, self.task_id, self._stored_ruleset)
-        return history.History.load(store, keys).earlier_values(_origin(context))
+    def _history(self, context: Context) -> GateHistory | None:
+        if self._opened_history is None and (store := self._store(context)):
+            table, ruleset = str(self.table), self._stored_ruleset
+            self._opened_history = GateHistory(store, context, table, ruleset, self._instance_filter)
+        return self._opened_history
 
     def _quarantine(self) -> str | None:
         """The full id of the quarantine task, which may be given without its group's prefix."""
@@ -182,9 +187,3 @@ class GlueBaseGateOperator(GlueBaseOperator, SkipMixin):
 
 def _listed(notifiers: Any) -> list[Any]:
     return list(notifiers) if isinstance(notifiers, list | tuple) else [] if notifiers is None else [notifiers]
-
-
-def _origin(context: Context) -> Origin:
-    ti = context["ti"]
-    index = -1 if ti.map_index is None else ti.map_index
-    return Origin(dag_id=ti.dag_id, task_id=ti.task_id, run_id=ti.run_id, map_index=index, try_number=ti.try_number)

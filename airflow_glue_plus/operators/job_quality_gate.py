@@ -13,6 +13,7 @@ from airflow_glue_plus.jobs.states import JOB_PHASES, Phase
 from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.gate_verdict import GlueBaseGateOperator
 from airflow_glue_plus.operators.job_input import job_name
+from airflow_glue_plus.quality.gate import to_score
 from airflow_glue_plus.quality.report import Report
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class GlueJobQualityGateOperator(GlueBaseGateOperator):
         deadline = aws.clock.now() + limits.listing_lag
         while True:
             ids = result_ids(aws, run, JobName=name, JobRunId=self.run_id)
-            report = report_of(aws, ids, context=self.evaluation_context or None)
+            report = report_of(aws, ids, context=self.evaluation_context or None, min_score=to_score(self.min_score))
             if report.results:
                 return report
             if aws.clock.now() >= deadline:

@@ -5,20 +5,34 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from airflow_glue_plus.aws.quality_filters import check_filter
 from airflow_glue_plus.aws.quality_results import report_of, table_url
 from airflow_glue_plus.aws.quality_rulesets import Rulesets
 from airflow_glue_plus.aws.quality_runs import EvaluationRuns
 from airflow_glue_plus.catalog.storage import folder, upload
+from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.hooks.quality import GlueQualityHook
 from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.gate_rules import SentRules, gate_ruleset, load, loading_folder, prepare_run
 from airflow_glue_plus.operators.gate_verdict import GlueBaseGateOperator
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
-from airflow_glue_plus.quality.gate import RULE_FIELDS, Composites, Engine, Notifiers, OnFailure, QualityGate
+from airflow_glue_plus.quality import state_store
+from airflow_glue_plus.quality.gate import (
+    RULE_FIELDS,
+    Composites,
+    Engine,
+    Notifiers,
+    OnFailure,
+    QualityGate,
+    to_moment,
+    to_score,
+)
+from airflow_glue_plus.quality.history import SHARED_ASSET
+from airflow_glue_plus.quality.policy import judge
 from airflow_glue_plus.quality.report import Report
 from airflow_glue_plus.quality.rule_sources import Rules, is_dynamic, is_file, is_template
 
@@ -26,12 +40,15 @@ if TYPE_CHECKING:
     from airflow.sdk import Context
 
     from airflow_glue_plus.jobs.states import Status
+    from airflow_glue_plus.quality.baseline import Baseline
 
 _OPTIONAL_TEXT = ("ruleset_name", "role", "partition_filter", "catalog_id", "results_prefix")
 
 
 class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
-    """Evaluate DQDL rules on a catalog table. A rule that could not be evaluated never lets the data through.
+    """Evaluate DQDL rules on a catalog table. A rule that cannot be evaluated fails the task, whatever the policy.
+
+    A table without rows does not pass, unless a rule such as ``RowCount >= 0`` allows it.
 
     The result, and the XCom ``quality_report``, is the report as a dict. A pass updates the table's asset.
 
@@ -48,6 +65,8 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
     :param catalog_id: The account of the catalog, if not the caller's. (templated)
     :param composites: ``"row"`` joins the parts of a composite for each row; ``"column"`` joins their verdicts.
     :param min_score: The share of rules, warn-only ones apart, that must pass. By default, all. (templated)
+    :param baseline_from: Accepts a change of level: from this logical date on, ``last()`` sees no earlier one.
+        (templated)
     :param on_failure: ``"fail"`` without retries, ``"skip"`` what follows, ``"warn"`` and go on, or ``"branch"``.
     :param quarantine_task: For ``"branch"``: the task, directly after this one, that runs instead of the others.
     :param notify_on_pass: Notifiers, or functions of the context. Their templates can use ``quality_report``.
@@ -65,6 +84,7 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
         *RULE_FIELDS,
         *_OPTIONAL_TEXT,
         "references",
+        "baseline_from",
         "number_of_workers",
     )
     template_fields_renderers = {"references": "json", "partition_filter": "sql"}  # noqa: RUF012
@@ -85,6 +105,7 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
         catalog_id: str | None = None,
         composites: Composites = "column",
         min_score: float | str | None = None,
+        baseline_from: date | str | None = None,
         on_failure: OnFailure = "fail",
         quarantine_task: str | None = None,
         notify_on_pass: Notifiers = (),
@@ -115,7 +136,8 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
         self.engine = self._engine_name = engine
         self.role = role
         self.references = dict(references) if isinstance(references, Mapping) else references or {}
-        self.partition_filter = partition_filter
+        self.partition_filter = self._written_filter = partition_filter
+        self.baseline_from = baseline_from
         self.catalog_id = catalog_id
         self.composites = composites
         self.results_prefix = results_prefix
@@ -142,6 +164,11 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
     def _stored_ruleset(self) -> str | None:
         return self.ruleset_name if self.rules is None else None
 
+    @property
+    def _instance_filter(self) -> str | None:
+        # Unlike its value, a template is the same in every run.
+        return self._written_filter if isinstance(self._written_filter, str) else self.partition_filter
+
     def _render_files(self, context: Context) -> None:
         """Read the rules files whose path is known only now. Airflow has not seen the templates in them."""
         for name in RULE_FIELDS:
@@ -161,6 +188,7 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
     def _evaluate_here(self, context: Context) -> Report:
         gate = self._gate(self._folder)
         ruleset, _ = gate_ruleset(gate, Rulesets(self._aws, gate.catalog_id))
+        baseline = self._baseline(context) if is_dynamic(ruleset) else None
         limits: Any = {"max_table_size": gate.max_table_size, "memory_limit": gate.memory_limit}
         report = GlueQualityHook(**self._access, catalog_id=gate.catalog_id, **limits).evaluate(
             gate.table,
@@ -168,9 +196,21 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
             references=gate.references,
             partition_filter=gate.partition_filter,
             composites=gate.composites,
-            history=self._earlier_values(context) if is_dynamic(ruleset) else None,
+            history=baseline.values if baseline else None,
         )
+        if baseline:
+            report = baseline.excusing_new_level(report)
+        report = judge(report, to_score(self.min_score))
         return report.model_copy(update={"ruleset_name": self._stored_ruleset, "console_url": self._link(context)})
+
+    def _baseline(self, context: Context) -> Baseline:
+        kept = self._history(context)
+        if kept is None:
+            raise InputError(f"last() needs a history. Give a mapped gate inlets=[Asset({SHARED_ASSET!r})].")
+        baseline = kept.load_baseline(to_moment(self.baseline_from, self.dag.timezone))
+        if not baseline.values:
+            self.log.warning("No earlier logical date has passed this gate, so last() is 0.")
+        return baseline
 
     def _publish(self, context: Context, report: Report, *, notify: bool) -> Report:
         if self.engine == "worker" and report.results and (prefix := self._gate(self._folder).results_prefix):
@@ -185,9 +225,10 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
 
     def _request(self, context: Context) -> Mapping[str, Any]:
         gate = self._gate(self._folder)
+        check_filter(self._aws, gate.table, gate.catalog_id, gate.partition_filter)
         varies = self._rules_vary or context["ti"].map_index not in (None, -1)
         request, sent = prepare_run(gate, Rulesets(self._aws, gate.catalog_id), f"{self.dag_id}.{self.task_id}", varies)
-        context["task_state_store"].set(sent.key, sent.to_dict())
+        state_store.write(context["task_state_store"], sent.key, sent.to_dict())
         cast(EvaluationRuns, self._lifecycle.remote).request = request
         return request
 
@@ -196,10 +237,12 @@ class GlueQualityGateOperator(GlueBaseGateOperator, GlueBaseRunOperator):
 
     def _finish(self, context: Context, status: Status) -> Any:
         self._raise_unless_ok(status)
-        sent = SentRules.from_dict(context["task_state_store"].get(SentRules.key))
-        report = report_of(self._aws, status.details["result_ids"], sent.ruleset())
+        sent = SentRules.from_dict(state_store.read(context["task_state_store"].get, SentRules.key))
         known = {"glue_run_id": status.run_id, "partition_filter": self._gate(self._folder).partition_filter}
-        return self._decide(context, report.model_copy(update=known | {"console_url": self._link(context)}))
+        report = report_of(self._aws, status.details["result_ids"], sent.ruleset()).model_copy(update=known)
+        if report.results:
+            report = judge(report, to_score(self.min_score))
+        return self._decide(context, report.model_copy(update={"console_url": self._link(context)}))
 
     def _link(self, context: Context) -> str:
         GlueConsoleLink().show(self, context, url := table_url(self._aws, str(self.table), self.catalog_id))

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, cast
 
+from airflow_glue_plus.aws.quality_filters import check_filter
 from airflow_glue_plus.aws.quality_results import data_source, table_url
 from airflow_glue_plus.aws.quality_rulesets import Rulesets
 from airflow_glue_plus.aws.quality_runs import RecommendationRuns
@@ -83,6 +84,7 @@ class GlueRecommendRulesOperator(GlueBaseRunOperator):
         return RecommendationRuns(self._aws, self.table)
 
     def _request(self, context: Context) -> Mapping[str, Any]:
+        check_filter(self._aws, self.table, self.catalog_id, self.partition_filter)
         source = data_source(self.table, self.catalog_id, self.partition_filter)
         request = {"DataSource": source, "Role": self.role, **capacity(self.number_of_workers, self.run_timeout)}
         cast(RecommendationRuns, self._lifecycle.remote).request = request

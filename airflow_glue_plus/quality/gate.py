@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any, Literal, get_args
 
 from airflow_glue_plus.descriptions import minutes, whole
@@ -54,6 +54,7 @@ class QualityGate(GateConditions):
     catalog_id: str | None = None
     composites: Composites = "column"
     min_score: float | str | None = None
+    baseline_from: date | str | None = None
     on_failure: OnFailure = "fail"
     quarantine_task: str | None = None
     notify_on_pass: Notifiers = ()
@@ -80,6 +81,8 @@ class QualityGate(GateConditions):
         choose("engine", self.engine, Engine)
         choose("composites", self.composites, Composites)
         check_policy(self.min_score, self.on_failure, self.quarantine_task)
+        if not is_template(self.baseline_from):
+            to_moment(self.baseline_from)
         capacity(self.number_of_workers, self.run_timeout)
         to_memory(self.memory_limit)
         if self.max_table_size is not None:
@@ -184,6 +187,17 @@ def to_score(value: Any) -> float | None:
     except (TypeError, ValueError):
         pass
     raise InputError(f"min_score is a share from 0 to 1, such as 0.9, not {value!r}.")
+
+
+def to_moment(value: date | str | None, zone: tzinfo = UTC) -> datetime | None:
+    """``baseline_from`` as a time: a day starts at midnight in ``zone``. A template may have left it blank."""
+    if value is None or value in ("", "None"):
+        return None
+    try:
+        moment = datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        raise InputError(f"baseline_from is a logical date such as '2026-03-01', not {value!r}.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def to_bytes(size: int | str) -> int:

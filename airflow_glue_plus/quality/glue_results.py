@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from airflow_glue_plus.dqdl import DqdlError, describe, parse_rule
+from airflow_glue_plus.dqdl import describe, parse_rule
 from airflow_glue_plus.dqdl.tree import AnyRule, Rule, Ruleset
+from airflow_glue_plus.quality.emptiness import without_counting_rule
 from airflow_glue_plus.quality.metrics import as_series, bound_of, metric_name
-from airflow_glue_plus.quality.policy import judge, severity_of
+from airflow_glue_plus.quality.policy import judge
 from airflow_glue_plus.quality.report import Outcome, Report, RuleResult
-from airflow_glue_plus.quality.rule_sources import bare
+from airflow_glue_plus.quality.rule_sources import bare, severity_of, try_rule
 
 _Json = Mapping[str, Any]
 _MISSING = {"Result": "ERROR", "EvaluationMessage": "Glue returned no result for this rule."}
@@ -41,7 +42,7 @@ def to_glue(report: Report) -> dict[str, Any]:
 
 def from_glue(result: _Json, ruleset: Ruleset | None = None) -> Report:
     """The report for one of Glue's results. Given the ruleset, a rule that has no result is an ERROR."""
-    entries = [(_parsed(entry.get("Description", "")), entry) for entry in result.get("RuleResults", ())]
+    entries = [(try_rule(entry.get("Description", "")), entry) for entry in result.get("RuleResults", ())]
     paired = _pair(ruleset, entries) if ruleset else entries
     results = []
     metrics: dict[str, float] = {}
@@ -64,7 +65,7 @@ def from_glue(result: _Json, ruleset: Ruleset | None = None) -> Report:
         seconds=round((ended - started).total_seconds(), 3) if started and ended else None,
         **({"time": ended} if ended else {}),
     )
-    return judge(report)
+    return judge(without_counting_rule(report, ruleset))
 
 
 def _pair(ruleset: Ruleset, entries: list[tuple[AnyRule | None, _Json]]) -> list[tuple[AnyRule | None, _Json]]:
@@ -97,18 +98,11 @@ def _may_be(rule: AnyRule, described: AnyRule | None, entry: _Json) -> bool:
     return not text or text.startswith(next(rule.leaves()).type)
 
 
-def _parsed(text: str) -> AnyRule | None:
-    try:
-        return parse_rule(text)
-    except DqdlError:
-        return None
-
-
 def _result(rule: AnyRule | None, entry: _Json, labels: dict[str, str]) -> RuleResult:
     metrics = {name: float(value) for name, value in entry.get("EvaluatedMetrics", {}).items()}
     metric = bound = None
     if isinstance(rule, Rule) and metric_name(rule) in metrics:
-        evaluated = _parsed(entry.get("EvaluatedRule", ""))
+        evaluated = try_rule(entry.get("EvaluatedRule", ""))
         metric, bound = metric_name(rule), str(bound_of(evaluated if isinstance(evaluated, Rule) else rule) or "= 1")
     elif isinstance(rule, Rule) and len(metrics) == 1:
         metric, bound = next(iter(metrics)), str(rule.threshold or rule.condition or "= 1")

@@ -1,37 +1,44 @@
-"""What a gate remembers of a table, in the state store of the table's asset.
+"""What a gate remembers of a table: the documents, and their keys in the state store of the table's asset.
 
 Each gate has keys of its own, so that gates never overwrite each other and access can follow the gate's DAG. A page
 that lists many tables reads only the small summaries.
+
+The store can only get, set and delete, so two runs cannot safely change one value. Instead each claims a number that no
+other gets, and writes its report under that. The history is an index of those reports: one that is overwritten with an
+older state has lost nothing, as whoever reads it next adds the reports that it lacks.
 """
 
 from __future__ import annotations
 
 import hashlib
 import math
+import random
+import time
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from pydantic import Field
 
-from airflow_glue_plus.quality.report import Origin, Report, Status
-from airflow_glue_plus.quality.stored import Stored, Value
+from airflow_glue_plus.quality import state_store
+from airflow_glue_plus.quality.baseline import Entry, Evaluation, Measurement, Standing, worth_keeping
+from airflow_glue_plus.quality.report import Report, Status
+from airflow_glue_plus.quality.state_store import Store
+from airflow_glue_plus.quality.stored import Stored
 
 SUMMARY_PREFIX = "glue_plus.quality/summary/"
 # The asset that holds the history of tables whose name is known only at run time.
 SHARED_ASSET = "glue-plus://quality-history"
 TREND_SIZE = 30
+WORST_FIRST = (Status.FAIL, Status.ERROR, Status.WARN, Status.PASS)
+# A number without a report is given up after this many later ones.
+_PATIENCE = 100
 
 
 def table_asset(table: str) -> str:
     """The name and URI of the asset of ``database.table``."""
     return "glue://" + table.lower().replace(".", "/", 1)
-
-
-class Store(Protocol):
-    def get(self, key: str) -> Any: ...
-    def set(self, key: str, value: Any) -> None: ...
-    def delete(self, key: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,10 @@ class Keys:
         identity = "\n".join([table.lower(), dag_id, task_id, ruleset_name or ""])
         return cls(hashlib.sha256(identity.encode()).hexdigest()[:20])
 
+    def of_instance(self, instance: str) -> Keys:
+        """The keys under which one instance of a mapped gate keeps its metrics."""
+        return Keys(f"{self.series}/{instance}")
+
     @property
     def summary(self) -> str:
         return SUMMARY_PREFIX + self.series
@@ -57,18 +68,18 @@ class Keys:
     def report(self, number: int) -> str:
         return f"glue_plus.quality/report/{self.series}/{number}"
 
+    def claimant(self, number: int) -> str:
+        return f"glue_plus.quality/claimant/{self.series}/{number}"
 
-class Evaluation(Value):
-    """One evaluation in brief. ``number`` counts from 1, and is part of the key of its report."""
+    def taken(self, number: int) -> str:
+        return f"glue_plus.quality/taken/{self.series}/{number}"
 
-    number: int
-    time: datetime
-    status: Status
-    score: float
-    rules: int
-    failed: int
-    run_id: str
-    map_index: int = -1
+
+class KeptReport(Report):
+    """A report in the store. Version 1 was the report alone."""
+
+    version: int = 2
+    entry: Entry | None = None
 
 
 class Summary(Stored):
@@ -86,72 +97,178 @@ class Summary(Stored):
 
 
 class History(Stored):
-    """Evaluations, oldest first, and each metric's value in each of them."""
+    """The last evaluations in the order in which they ended, and each metric's value in each of them.
+
+    ``older`` has those before them that dynamic rules may still need, and ``awaited`` the numbers that were claimed but
+    have no report yet. Version 1 had neither.
+    """
 
     noun: ClassVar[str] = "quality history"
 
-    evaluations: tuple[Evaluation, ...] = ()
+    version: int = 2
+    evaluations: tuple[Entry, ...] = ()
     metrics: dict[str, tuple[float | None, ...]] = Field(default_factory=dict)
+    older: tuple[Measurement, ...] = ()
+    awaited: tuple[int, ...] = ()
 
     @classmethod
     def load(cls, store: Store, keys: Keys) -> History:
-        stored = store.get(keys.history)
-        return cls() if stored is None else cls.from_dict(stored)
+        """The history, with the reports that it has yet to list."""
+        stored = state_store.read(store.get, keys.history)
+        return (cls() if stored is None else cls.from_dict(stored)).caught_up(store.get, keys)
 
-    def earlier_values(self, origin: Origin | None = None) -> dict[str, list[float]]:
-        """Each metric's values, newest first, for ``last()``.
+    @property
+    def last_number(self) -> int:
+        return max((0, *self.awaited, *(entry.number for entry in self.evaluations)))
 
-        Earlier tries of ``origin`` are left out, or clearing a failed gate would compare the bad data with itself.
-        """
-        own = (origin.run_id, origin.map_index) if origin else None
-        latest_try = {(evaluation.run_id, evaluation.map_index): i for i, evaluation in enumerate(self.evaluations)}
-        indexes = sorted((i for run, i in latest_try.items() if run != own), reverse=True)
-        return {
-            name: [value for i in indexes if (value := values[i]) is not None] for name, values in self.metrics.items()
-        }
+    def measurements(self) -> list[Measurement]:
+        """Every evaluation with its metrics, oldest first."""
+        return [*self.older, *self._recent()]
 
-    def with_report(self, report: Report, origin: Origin, size: int) -> History:
-        evaluation = Evaluation(
-            number=self.evaluations[-1].number + 1 if self.evaluations else 1,
-            time=report.time,
-            status=report.status,
-            score=report.score,
-            rules=len(report.results),
-            failed=len(report.failed),
-            run_id=origin.run_id,
-            map_index=origin.map_index,
-        )
-        blank = (None,) * len(self.evaluations)
-        finite = {name: value for name, value in report.metrics.items() if math.isfinite(value)}
-        metrics = {name: (*self.metrics.get(name, blank), finite.get(name))[-size:] for name in self.metrics | finite}
-        return History(
-            evaluations=(*self.evaluations, evaluation)[-size:],
-            metrics={name: values for name, values in metrics.items() if any(x is not None for x in values)},
-        )
+    def caught_up(self, get: Callable[[str], Any], keys: Keys) -> History:
+        """This history with the reports that were written since; itself if there are none."""
+        found = {number: _kept(get, keys, number) for number in self.awaited}
+        number = self.last_number + 1
+        # In this order, as the mark is removed once the report is there.
+        while get(keys.taken(number)) is not None or get(keys.report(number)) is not None:
+            found[number] = _kept(get, keys, number)
+            number += 1
+        awaited = tuple(number for number, measurement in found.items() if measurement is None)
+        new = [measurement for measurement in found.values() if measurement is not None]
+        if not new and awaited == self.awaited:
+            return self
+        return _history([*self._recent(), *new], self.older, awaited)
+
+    def trimmed(self, size: int) -> History:
+        """The last ``size`` evaluations. A backfill or a run of failures pushes out no baseline."""
+        recent = self._recent()[-size:]
+        numbers = {measurement.entry.number for measurement in recent}
+        older = tuple(x for x in worth_keeping(self.measurements(), size) if x.entry.number not in numbers)
+        return _history(recent, older, tuple(n for n in self.awaited if n > self.last_number - _PATIENCE))
+
+    def _recent(self) -> list[Measurement]:
+        recent = []
+        for index, entry in enumerate(self.evaluations):
+            metrics = {name: values[index] for name, values in self.metrics.items() if values[index] is not None}
+            recent.append(Measurement.model_construct(entry=entry, metrics=metrics))
+        return recent
 
 
-def record(store: Store, report: Report, size: int = 100, ruleset_name: str | None = None) -> None:
-    """Add a gate's report, and drop those before the last ``size``."""
+def record(
+    store: Store, report: Report, size: int = 100, ruleset_name: str | None = None, standing: Standing | None = None
+) -> None:
+    """Add a gate's report, and drop those before the last ``size``. Any number of tasks may do so at once."""
     origin, table = report.origin, report.table
     if origin is None or table is None:
         raise ValueError("Only a report with a table and an origin has a history.")
+
+    def summarise(history: History) -> None:
+        summary = Summary(
+            table=table.lower(),
+            dag_id=origin.dag_id,
+            task_id=origin.task_id,
+            engine=report.engine,
+            ruleset_name=ruleset_name,
+            latest=_headline(history),
+            trend=tuple(round(entry.score, 4) for entry in history.evaluations[-TREND_SIZE:]),
+        )
+        store.set(keys.summary, summary.to_dict())
+
     keys = Keys.of(table, origin.dag_id, origin.task_id, ruleset_name)
-    before = History.load(store, keys)
-    after = before.with_report(report, origin, size)
-    latest = after.evaluations[-1]
-    summary = Summary(
-        table=table.lower(),
-        dag_id=origin.dag_id,
-        task_id=origin.task_id,
-        engine=report.engine,
-        ruleset_name=ruleset_name,
-        latest=latest,
-        trend=tuple(round(evaluation.score, 4) for evaluation in after.evaluations[-TREND_SIZE:]),
+    append(store, keys, report, standing or Standing(), size, summarise)
+
+
+def append(
+    store: Store,
+    keys: Keys,
+    report: Report,
+    standing: Standing,
+    size: int,
+    on_saved: Callable[[History], None] | None = None,
+) -> None:
+    """Add a report to the history of these keys. ``on_saved`` writes what else is derived from the history."""
+    history = History.load(store, keys)
+    number = _claim(store, keys, history.last_number + 1)
+    kept = KeptReport.model_validate(dict(report) | {"version": 2, "entry": Entry.of(report, number, standing)})
+    state_store.write(store, keys.report(number), kept.to_dict())
+    _release(store, keys, number)
+    history = History.load(store, keys)
+    while True:
+        saved = history.trimmed(size)
+        state_store.write(store, keys.history, saved.to_dict())
+        if on_saved:
+            on_saved(saved)
+        for dropped in history.evaluations[:-size]:
+            state_store.delete(store, keys.report(dropped.number))
+        for abandoned in set(history.awaited) - set(saved.awaited):
+            _release(store, keys, abandoned)
+        # That may have overwritten what a quicker task saved. If so, its report is found now.
+        history = saved.caught_up(store.get, keys)
+        if history is saved:
+            return
+
+
+def forget(store: Store, keys: Keys) -> None:
+    """Delete a history and its reports."""
+    history = History.load(store, keys)
+    for entry in history.evaluations:
+        state_store.delete(store, keys.report(entry.number))
+    for number in history.awaited:
+        _release(store, keys, number)
+    state_store.delete(store, keys.history)
+
+
+def _claim(store: Store, keys: Keys, number: int) -> int:
+    """The first number from this one on that this task gets, and no other can.
+
+    Each attempt is Lamport's splitter: of the tasks that try a number, at most one finds it free and then still finds
+    its own name there. Nobody waits for anybody, so a task that is killed holds up no other.
+    """
+    name = uuid.uuid4().hex
+    while True:
+        if _is_free(store, keys, number):
+            store.set(keys.claimant(number), name)
+            if _is_free(store, keys, number):
+                store.set(keys.taken(number), True)
+                if store.get(keys.claimant(number)) == name:
+                    return number
+                time.sleep(random.uniform(0, 0.1))  # tasks that stay in step could all lose again
+            if store.get(keys.report(number)) is not None:
+                _release(store, keys, number)  # its winner may have tidied up before we wrote
+        number += 1
+
+
+def _is_free(store: Store, keys: Keys, number: int) -> bool:
+    return store.get(keys.taken(number)) is None and store.get(keys.report(number)) is None
+
+
+def _release(store: Store, keys: Keys, number: int) -> None:
+    store.delete(keys.claimant(number))
+    store.delete(keys.taken(number))
+
+
+def _kept(get: Callable[[str], Any], keys: Keys, number: int) -> Measurement | None:
+    stored = state_store.read(get, keys.report(number))
+    if stored is None:
+        return None
+    report = KeptReport.from_dict(stored)
+    finite = {name: value for name, value in report.metrics.items() if math.isfinite(value)}
+    return Measurement(entry=report.entry or Entry.of(report, number, Standing()), metrics=finite)
+
+
+def _history(recent: list[Measurement], older: tuple[Measurement, ...], awaited: tuple[int, ...]) -> History:
+    recent = sorted(recent, key=lambda measurement: measurement.entry.number)
+    names = dict.fromkeys(name for measurement in recent for name in measurement.metrics)
+    return History(
+        evaluations=tuple(measurement.entry for measurement in recent),
+        metrics={name: tuple(measurement.metrics.get(name) for measurement in recent) for name in names},
+        older=older,
+        awaited=awaited,
     )
-    # In this order, a reader never finds a number whose report is yet to be written.
-    store.set(keys.report(latest.number), report.to_dict())
-    store.set(keys.history, after.to_dict())
-    store.set(keys.summary, summary.to_dict())
-    for evaluation in before.evaluations:
-        if evaluation.number < after.evaluations[0].number:
-            store.delete(keys.report(evaluation.number))
+
+
+def _headline(history: History) -> Entry:
+    """The last evaluation or, of a mapped gate, the worst of its run: the instance that ends last hides no other."""
+    run_id = history.evaluations[-1].run_id
+    latest_tries = {entry.map_index: entry for entry in history.evaluations if entry.run_id == run_id}
+    return min(latest_tries.values(), key=lambda entry: (WORST_FIRST.index(entry.status), -entry.number))

@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from airflow_glue_plus.dqdl.tree import SEVERITY
+from airflow_glue_plus.quality.broken_rules import is_broken
+from airflow_glue_plus.quality.emptiness import admits_no_rows, is_empty
 from airflow_glue_plus.quality.report import Outcome, Report, RuleResult, Severity, Status, one_line, show
+from airflow_glue_plus.quality.rule_sources import severity_of
 
-SEVERITIES = {"warn": Severity.WARN, "warning": Severity.WARN, "critical": Severity.CRITICAL}
+__all__ = ["complaint", "judge", "judge_together", "severity_of"]
+
 _NAMED = 10
 
 
-def severity_of(labels: Mapping[str, str]) -> Severity:
-    """The severity that a rule's labels give it. Any other value of the label is an ordinary rule."""
-    by_key = {key.lower(): value.lower() for key, value in labels.items()}
-    return SEVERITIES.get(by_key.get(SEVERITY, ""), Severity.NORMAL)
-
-
 def judge(report: Report, min_score: float | None = None) -> Report:
-    """The report with its verdict. Without ``min_score``, every rule that is not warn-only must pass."""
-    status, reason = _verdict(report, min_score)
-    return report.model_copy(update={"status": status, "reason": reason, "min_score": min_score})
+    """The report with its verdict. Without ``min_score``, every rule that is not warn-only must pass.
+
+    No score and no severity excuses a broken rule, which makes an ERROR, or a table without rows, which makes a FAIL.
+    """
+    return judge_together([report], min_score)
+
+
+def judge_together(reports: Sequence[Report], min_score: float | None = None) -> Report:
+    """One report with the results of all and one score, such as for the evaluations in one job run."""
+    results = tuple(result for report in reports for result in report.results)
+    metrics = {name: value for report in reports for name, value in report.metrics.items()}
+    merged = reports[0].model_copy(update={"results": results, "metrics": metrics})
+    status, reason = _without_verdict(reports) or _without_rows(reports) or _by_outcomes(merged, min_score)
+    return merged.model_copy(update={"status": status, "reason": reason, "min_score": min_score})
 
 
 def complaint(report: Report) -> str:
     """Why a gate is closed, with the rules that did not pass."""
-    failed = sorted(report.failed, key=lambda result: result.severity is Severity.WARN)
+    failed = [result for result in report.results if result.outcome is not Outcome.PASS or is_broken(result)]
+    failed.sort(key=lambda result: (not is_broken(result), result.severity is Severity.WARN))
     lines = [f"{report.table or 'The data'} did not pass the quality gate. {report.reason}"]
     for result in failed[:_NAMED]:
         detail = one_line(result.message) or (f"Value: {show(result.value)}" if result.value is not None else "")
@@ -36,11 +45,27 @@ def complaint(report: Report) -> str:
     return "\n".join(lines)
 
 
-def _verdict(report: Report, min_score: float | None) -> tuple[Status, str]:
-    if not report.results:
+def _without_verdict(reports: Sequence[Report]) -> tuple[Status, str] | None:
+    if not all(report.results for report in reports):
         return Status.ERROR, "There are no rule results."
-    if errors := [result for result in report.results if result.outcome is Outcome.ERROR]:
-        return Status.ERROR, f"{_rules(errors)} could not be evaluated."
+    broken = []
+    for report in reports:
+        empty = is_empty(report)
+        broken += [result for result in report.results if is_broken(result, empty_table=empty)]
+    if broken:
+        return Status.ERROR, f"{_rules(broken)} could not be evaluated."
+    return None
+
+
+def _without_rows(reports: Sequence[Report]) -> tuple[Status, str] | None:
+    for report in reports:
+        if is_empty(report) and not admits_no_rows(report):
+            where = f" where {one_line(report.partition_filter)}" if report.partition_filter else ""
+            return Status.FAIL, f"There are no rows{where}, and no rule such as RowCount >= 0 allows that."
+    return None
+
+
+def _by_outcomes(report: Report, min_score: float | None) -> tuple[Status, str]:
     if not report.failed:
         return Status.PASS, f"{_rules(report.results)} passed."
     if critical := [result for result in report.failed if result.severity is Severity.CRITICAL]:

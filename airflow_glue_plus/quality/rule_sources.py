@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from airflow_glue_plus.descriptions import is_pending
-from airflow_glue_plus.dqdl import parse, parse_rule, rules
+from airflow_glue_plus.dqdl import DqdlError, parse, parse_rule, rules
 from airflow_glue_plus.dqdl.parser import read_text
 from airflow_glue_plus.dqdl.tree import SEVERITY, AnyRule, Composite, Pairs, Rule, Ruleset
 from airflow_glue_plus.dqdl.values import Formula
 from airflow_glue_plus.errors import GluePlusWarning, InputError
 from airflow_glue_plus.quality.metrics import split_reference
-from airflow_glue_plus.quality.policy import SEVERITIES
+from airflow_glue_plus.quality.report import Severity
 
 Rules = str | PathLike[str] | Ruleset | AnyRule | Sequence[str | AnyRule | Sequence[AnyRule]]
+SEVERITIES = {"warn": Severity.WARN, "warning": Severity.WARN, "critical": Severity.CRITICAL}
 
 
 def is_template(value: object) -> bool:
@@ -56,6 +57,19 @@ def to_ruleset(source: Rules, *, name: str | None = None) -> Ruleset:
     return ruleset
 
 
+def try_rule(text: str) -> AnyRule | None:
+    """The rule that a result describes, or None: Glue may cut the text short, or know syntax that we do not."""
+    try:
+        return parse_rule(text)
+    except DqdlError:
+        return None
+
+
+def plain_text(text: str) -> str:
+    """DQDL without the BOM and the carriage returns that AWS's parser refuses."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
 def aliases(ruleset: Ruleset) -> list[str]:
     """The reference tables that rules name, other than in SQL or in an aggregate."""
     named = []
@@ -69,8 +83,19 @@ def aliases(ruleset: Ruleset) -> list[str]:
 
 def is_dynamic(ruleset: Ruleset) -> bool:
     """Whether some rule needs the history of its metric."""
-    conditions = (c for top in ruleset.rules for leaf in top.leaves() for c in (leaf.condition, leaf.threshold) if c)
+    return any(map(uses_history, ruleset.rules))
+
+
+def uses_history(rule: AnyRule) -> bool:
+    """Whether a rule, or a part of it, has ``last()`` in a bound."""
+    conditions = (c for leaf in rule.leaves() for c in (leaf.condition, leaf.threshold) if c)
     return any(isinstance(x, Formula) and "last(" in str(x) for condition in conditions for x in condition.operands)
+
+
+def severity_of(labels: Mapping[str, str]) -> Severity:
+    """The severity that a rule's labels give it. Any other value of the label is an ordinary rule."""
+    by_key = {key.lower(): value.lower() for key, value in labels.items()}
+    return SEVERITIES.get(by_key.get(SEVERITY, ""), Severity.NORMAL)
 
 
 def with_severity(ruleset: Ruleset, marked: Ruleset, severity: str) -> Ruleset:

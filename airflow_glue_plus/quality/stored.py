@@ -29,10 +29,11 @@ class Stored(Value):
 
     @classmethod
     def from_dict(cls, data: Any) -> Self:
-        """Read what :meth:`to_dict` gave."""
-        check_version(cls.noun, data.get("version") if isinstance(data, dict) else None)
+        """Read what :meth:`to_dict` gave, in this release or an earlier one."""
+        newest = cls.model_fields["version"].default
+        check_version(cls.noun, data.get("version") if isinstance(data, dict) else None, newest)
         try:
-            return cls.model_validate(data)
+            return cls.model_validate(data | {"version": newest})
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from airflow_glue_plus.aws.quality_results import report_of
-from airflow_glue_plus.aws.quality_runs import SINCE, EvaluationRuns
+from airflow_glue_plus.aws.quality_results import reports_of
+from airflow_glue_plus.aws.quality_runs import EvaluationRuns, runs_since
 from airflow_glue_plus.descriptions import is_pending
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.operators.gate_verdict import GateClosedError
 from airflow_glue_plus.quality.gate import split_table, to_score
-from airflow_glue_plus.quality.policy import complaint, judge
+from airflow_glue_plus.quality.policy import complaint, judge, judge_together
 from airflow_glue_plus.quality.report import XCOM_KEY
 from airflow_glue_plus.sensors.base import GlueBaseRunSensor, since_key
 
@@ -28,19 +28,25 @@ class GlueQualityRunSensor(GlueBaseRunSensor):
     The result, and the XCom ``quality_report``, is the report as a dict.
 
     :param run_id: The evaluation run. (templated)
-    :param table: In place of ``run_id``: wait for the latest evaluation of ``database.table``. (templated)
+    :param table: In place of ``run_id``: wait for the evaluations of ``database.table``. Of each ruleset and
+        partition filter the latest counts, and all of those must pass. (templated)
+    :param ruleset_name: With ``table``: wait for this ruleset, and look at no other. (templated)
     :param since: With ``table``: an older evaluation never counts. A datetime or ISO 8601 text; by default, the time
         that the DAG run was due. (templated)
-    :param min_score: The share of rules that must pass. By default, all. (templated)
+    :param min_score: The share of each ruleset's rules that must pass. By default, all. (templated)
     """
 
-    template_fields: Sequence[str] = ("run_id", "table", "since", "min_score", *GlueBaseRunSensor.template_fields)
+    template_fields: Sequence[str] = (
+        *("run_id", "table", "ruleset_name", "since", "min_score"),
+        *GlueBaseRunSensor.template_fields,
+    )
 
     def __init__(
         self,
         *,
         run_id: str | None = None,
         table: str | None = None,
+        ruleset_name: str | None = None,
         since: datetime | str | None = None,
         min_score: float | str | None = None,
         **kwargs: Any,
@@ -48,6 +54,8 @@ class GlueQualityRunSensor(GlueBaseRunSensor):
         super().__init__(**kwargs)
         if (run_id is None) == (table is None):
             raise InputError(f"Task {self.task_id!r} needs either run_id= or table=.")
+        if ruleset_name is not None and table is None:
+            raise InputError(f"Task {self.task_id!r}: ruleset_name= goes with table=, not with run_id=.")
         if table is not None and not is_pending(table):
             split_table(table)
         if since is not None and not is_pending(since):
@@ -56,17 +64,21 @@ class GlueQualityRunSensor(GlueBaseRunSensor):
             to_score(min_score)
         self.run_id = run_id
         self.table = table
+        self.ruleset_name = ruleset_name
         self.since = since
         self.min_score = min_score
 
     def _target(self, context: Context) -> tuple[EvaluationRuns, str]:
         if self.table is None:
             return EvaluationRuns(self._aws, "a table"), str(self.run_id)
-        return EvaluationRuns(self._aws, self.table), SINCE + since_key(self.since, context)
+        return EvaluationRuns(self._aws, self.table), runs_since(since_key(self.since, context), self.ruleset_name)
 
     def _result(self, context: Context, status: Status) -> Any:
-        report = report_of(self._aws, status.details["result_ids"])
-        report = judge(report, to_score(self.min_score)) if report.results else report
+        reports, min_score = reports_of(self._aws, status.details["result_ids"]), to_score(self.min_score)
+        # Each is judged alone first, or the many passes of one ruleset would make up for the failures of another.
+        judged = [judge(report, min_score) if report.results else report for report in reports]
+        failed = [report for report in judged if not report.passed]
+        report = failed[0] if failed else judge_together(reports, min_score)
         self.log.info("%s", report)
         context["ti"].xcom_push(XCOM_KEY, report.to_dict())
         if not report.passed:

@@ -11,8 +11,7 @@ from airflow_glue_plus.dqdl import describe, parse_rule
 from airflow_glue_plus.dqdl.form import Fields, from_fields, to_fields
 from airflow_glue_plus.dqdl.tree import AnyRule
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.quality.policy import severity_of
-from airflow_glue_plus.quality.rule_sources import bare
+from airflow_glue_plus.quality.rule_sources import bare, severity_of
 from airflow_glue_plus.ui.draft import Draft, Entry
 
 # Glue's limit for the text of a ruleset.

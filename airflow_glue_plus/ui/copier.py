@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_glue_plus.dqdl import DqdlError, parse
 from airflow_glue_plus.errors import GluePlusError
-from airflow_glue_plus.quality.history import History, Keys, Store
+from airflow_glue_plus.quality import state_store
+from airflow_glue_plus.quality.history import Keys, forget
+from airflow_glue_plus.quality.state_store import Store
 from airflow_glue_plus.ui.copies import CatalogCopy, Column, RulesetCopy, TableCopy
 from airflow_glue_plus.ui.request import covers
 
@@ -39,7 +41,7 @@ class Copier:
     ) -> None:
         self._store, self._dag_id, self._databases = store, dag_id, databases
         self._references, self._quality, self._catalog = dict(references), quality, catalog
-        stored = store.get(CatalogCopy.key(dag_id))
+        stored = state_store.read(store.get, CatalogCopy.key(dag_id))
         self._index = CatalogCopy() if stored is None else CatalogCopy.from_dict(stored)
 
     def copy_table(self, table: str) -> TableCopy:
@@ -65,7 +67,8 @@ class Copier:
 
     def _copy(self, table: str, listed: Iterable[StoredRuleset]) -> TableCopy:
         key = TableCopy.key(self._dag_id, table)
-        before = None if (stored := self._store.get(key)) is None else TableCopy.from_dict(stored)
+        stored = state_store.read(self._store.get, key)
+        before = None if stored is None else TableCopy.from_dict(stored)
         found = (self._quality.get_ruleset(ruleset.name) for ruleset in listed if not ruleset.managed)
         rulesets = tuple(_ruleset_copy(ruleset) for ruleset in found if ruleset)
         try:
@@ -83,7 +86,7 @@ class Copier:
         for name in (ruleset.name for ruleset in before.rulesets) if before else ():
             if name not in now or not now[name].active:
                 self._withdraw(table, name, for_good=name not in now)
-        self._store.set(key, copy.to_dict())
+        state_store.write(self._store, key, copy.to_dict())
         return copy
 
     def _columns(self, table: str) -> tuple[Column, ...]:
@@ -97,9 +100,7 @@ class Copier:
         keys = Keys.of(table, self._dag_id, "evaluate", ruleset)
         self._store.delete(keys.summary)
         if for_good:
-            for evaluation in History.load(self._store, keys).evaluations:
-                self._store.delete(keys.report(evaluation.number))
-            self._store.delete(keys.history)
+            forget(self._store, keys)
 
     def _note_rules(self, copies: Sequence[TableCopy]) -> None:
         others = set(self._index.with_rules) - {copy.table for copy in copies}
@@ -107,7 +108,7 @@ class Copier:
 
     def _update_index(self, **changes: Any) -> None:
         self._index = self._index.model_copy(update=changes)
-        self._store.set(CatalogCopy.key(self._dag_id), self._index.to_dict())
+        state_store.write(self._store, CatalogCopy.key(self._dag_id), self._index.to_dict())
 
 
 def _ruleset_copy(stored: StoredRuleset) -> RulesetCopy:

@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from airflow.api_fastapi.app import get_auth_manager
@@ -20,7 +20,8 @@ from sqlalchemy import and_, func, select, tuple_, union
 
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.publish import summary as lineage
-from airflow_glue_plus.quality.history import SHARED_ASSET, SUMMARY_PREFIX, History, Keys, Summary
+from airflow_glue_plus.quality import state_store
+from airflow_glue_plus.quality.history import SHARED_ASSET, SUMMARY_PREFIX, History, KeptReport, Keys, Summary
 from airflow_glue_plus.quality.report import Report
 from airflow_glue_plus.quality.stored import Stored
 from airflow_glue_plus.ui.copies import DAG_TAG, DATABASE_TAG, CatalogCopy, TableCopy
@@ -98,10 +99,13 @@ class Records:
         return list(found.values())
 
     def history(self, series: Series) -> History | None:
-        return self._get(History, series.asset_id, series.keys.history)
+        stored = self._get(History, series.asset_id, series.keys.history)
+        if stored is None:
+            return None
+        return self._read(partial(stored.caught_up, partial(self._value, series.asset_id)), series.keys)
 
     def report(self, series: Series, number: int) -> Report | None:
-        return self._get(Report, series.asset_id, series.keys.report(number))
+        return self._get(KeptReport, series.asset_id, series.keys.report(number))
 
     def rules_dags(self) -> list[RulesDag]:
         rows = self._session.execute(
@@ -171,8 +175,12 @@ class Records:
         return bool(manager.is_authorized_dag(method=method, access_entity=entity, details=details, user=self._user))
 
     def _get(self, kind: type[S], asset_id: int | None, key: str) -> S | None:
-        value = self._session.scalar(select(State.value).where(State.asset_id == asset_id, State.key == key))
-        return None if value is None else self._read(kind.from_dict, json.loads(value))
+        value = self._read(partial(state_store.read, partial(self._value, asset_id)), key)
+        return None if value is None else self._read(kind.from_dict, value)
+
+    def _value(self, asset_id: int | None, key: str) -> Any:
+        text = self._session.scalar(select(State.value).where(State.asset_id == asset_id, State.key == key))
+        return None if text is None else json.loads(text)
 
     def _read(self, reader: Callable[[Any], T], value: Any) -> T | None:
         try:

@@ -6,13 +6,11 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from airflow_glue_plus.quality.history import Keys
-from airflow_glue_plus.quality.report import Status
+from airflow_glue_plus.quality.history import WORST_FIRST, Keys
 from airflow_glue_plus.ui.records import Records, Series
 from airflow_glue_plus.ui.request import covers
 
 Json = dict[str, Any]
-WORST_FIRST = (Status.FAIL, Status.ERROR, Status.WARN, Status.PASS)
 
 
 def overview(records: Records, dag_id: str | None) -> Json:
@@ -66,7 +64,7 @@ def evaluation(records: Records, series_id: str, number: int) -> Json | None:
     for series in records.series(Keys(series_id).summary):
         report, history = records.report(series, number), records.history(series)
         if report and history:
-            return {"report": report.to_dict(), "history": history.to_dict()}
+            return {"report": report.to_dict(), "history": history.model_copy(update={"older": ()}).to_dict()}
     return None
 
 

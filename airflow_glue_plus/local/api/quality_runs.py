@@ -10,11 +10,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from airflow_glue_plus.dqdl import parse
-from airflow_glue_plus.local.api.quality_results import Results, publish, selected, table_of
+from airflow_glue_plus.aws.quality_filters import unfiltered_kind
+from airflow_glue_plus.dqdl import Ruleset, parse
+from airflow_glue_plus.local.api.quality_results import publish, selected, table_of
 from airflow_glue_plus.local.api.quality_rulesets import Rulesets, create_ruleset, ruleset_named
 from airflow_glue_plus.local.protocol import ApiError, Json, invalid, not_found, operation, page, unsupported
 from airflow_glue_plus.local.region import Region
+from airflow_glue_plus.quality.report import Outcome, Report, RuleResult
+from airflow_glue_plus.quality.rule_sources import uses_history
 
 if TYPE_CHECKING:
     from airflow_glue_plus.aws.quality_tables import TableEvaluator
@@ -70,7 +73,6 @@ def start_evaluation(glue: Region, request: Json) -> Json:
     table, partition_filter = _source(glue, request["DataSource"])
     references = {alias: _source(glue, source) for alias, source in request.get("AdditionalDataSources", {}).items()}
     rulesets = {name: parse(ruleset_named(glue, name)["Ruleset"]) for name in request["RulesetNames"]}
-    histories = {name: _history(glue, name, request["DataSource"]) for name in rulesets}
 
     def work(run: Json) -> list[Json]:
         evaluator, results = _evaluator(glue), []
@@ -81,11 +83,11 @@ def start_evaluation(glue: Region, request: Json) -> Json:
                 references={alias: evaluator.source(*source) for alias, source in references.items()},
                 partition_filter=partition_filter,
                 composites="row" if options.get("CompositeRuleEvaluationMethod") == "ROW" else "column",
-                history=histories[name],
                 now=datetime.fromtimestamp(glue.now(), UTC),
             )
+            report = _without_history(report, ruleset)
             about = {"RulesetName": name, "RulesetEvaluationRunId": run["RunId"], "DataSource": run["DataSource"]}
-            results.append(to_glue(report) | about | {"StartedOn": run["StartedOn"], "Series": report.metrics})
+            results.append(to_glue(report) | about | {"StartedOn": run["StartedOn"]})
             if prefix := options.get("ResultsS3Prefix"):
                 _store(glue, f"{prefix.rstrip('/')}/{run['RunId']}-{len(results)}.json", to_glue(report) | about)
         return results
@@ -184,18 +186,23 @@ def _source(glue: Region, source: Json) -> tuple[str, str | None]:
         raise invalid("The data source must name a table.")
     if "PreProcessingQuery" in table:
         raise unsupported("PreProcessingQuery")
-    glue.call("GetTable", DatabaseName=table["DatabaseName"], Name=table["TableName"])
+    found = glue.call("GetTable", DatabaseName=table["DatabaseName"], Name=table["TableName"])["Table"]
     predicates = " AND ".join(f"({text})" for text in table.get("AdditionalOptions", {}).values())
+    kind = unfiltered_kind({"DatabaseName": table["DatabaseName"], **found})
+    if predicates and kind:
+        raise unsupported(f"a partition predicate on {kind}, which AWS may ignore")
     return f"{table['DatabaseName']}.{table['TableName']}", predicates or None
 
 
-def _history(glue: Region, ruleset: str, source: Json) -> dict[str, list[float]]:
-    history: dict[str, list[float]] = {}
-    for result in reversed(glue.state(Results).values()):
-        if result.get("RulesetName") == ruleset and selected(result, {"DataSource": source}):
-            for name, value in result.get("Series", {}).items():
-                history.setdefault(name, []).append(value)
-    return history
+def _without_history(report: Report, ruleset: Ruleset) -> Report:
+    """Fail the dynamic rules, which AWS's guide has only in jobs."""
+    results = list(report.results)
+    for index, rule in enumerate(ruleset.rules):
+        if uses_history(rule):
+            message = "Dynamic rules require job context, and cannot be evaluated on a catalog table."
+            kept = results[index]
+            results[index] = RuleResult(rule=kept.rule, labels=kept.labels, outcome=Outcome.FAIL, message=message)
+    return report.model_copy(update={"results": tuple(results)})
 
 
 def _evaluator(glue: Region) -> TableEvaluator:

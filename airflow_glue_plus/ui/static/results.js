@@ -30,7 +30,8 @@ export async function results(page) {
   const points = (values) =>
     history.evaluations.map((each, i) => ({ time: each.time, value: values[i], colour: tone(each.status), chosen: each.number === shown, choose: () => choose(each.number) }));
   const scores = points(history.evaluations.map((each) => (each.rules ? each.score : null)));
-  const moments = history.evaluations.toReversed().map((each) => [each.number, `${moment(each.time)} · ${statusName(each.status)}`]);
+  const instance = (each) => (each.map_index >= 0 ? ` · map index ${each.map_index}` : "");
+  const moments = history.evaluations.toReversed().map((each) => [each.number, `${moment(each.time)}${instance(each)} · ${statusName(each.status)}`]);
   return [
     all.length > 1 && el("div.gates", { role: "group", "aria-label": "Gates on this table" }, all.map((each) => gate(each, each === series, page))),
     summary(report, series, select(moments, shown, choose, { "aria-label": "Evaluation", "data-key": "evaluation" })),
@@ -57,6 +58,7 @@ const gate = (series, chosen, page) =>
 function summary(report, series, chooser) {
   const facts = [
     ["Evaluated", [when(report.time), report.seconds != null && `, in ${number(Math.round(report.seconds * 10) / 10)} s`]],
+    ["Logical date", report.entry?.logical_date && moment(report.entry.logical_date)],
     ["By", ENGINES[report.engine] ?? report.engine],
     ["Task run", report.origin && taskLink(report.origin, `${series.dag_id} · ${series.task_id}`)],
     ["Partitions", report.partition_filter && el("code", null, report.partition_filter)],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,7 +13,8 @@ from airflow_glue_plus.catalog.conform import conform, from_values, make_batch
 from airflow_glue_plus.catalog.file_format import FileFormat, Source
 from airflow_glue_plus.catalog.formats.parquet import Parquet, exact_dataset
 from airflow_glue_plus.catalog.misfits import BadValueError, BadValues, Misfits
-from airflow_glue_plus.catalog.partitions import NULL_PARTITION, list_partitions
+from airflow_glue_plus.catalog.partition_search import matching_partitions
+from airflow_glue_plus.catalog.partitions import NULL_PARTITION
 from airflow_glue_plus.catalog.read_ahead import read_ahead
 from airflow_glue_plus.catalog.registry import format_of
 from airflow_glue_plus.catalog.storage import DataFile, list_data_files
@@ -24,7 +24,7 @@ from airflow_glue_plus.errors import InputError, UnsupportedError
 if TYPE_CHECKING:
     import pyarrow.dataset
 
-log = logging.getLogger(__name__)
+__all__ = ["REMEDY", "FileScan", "matching_partitions", "read_file"]
 
 REMEDY = "Correct the file or the table, or read with bad_values='null'."
 _REQUESTS = 8  # botocore keeps ten connections to a host.
@@ -118,23 +118,6 @@ def read_file(file_format: FileFormat, source: Source, schema: pa.Schema) -> Ite
     except (pa.ArrowException, OSError, EOFError) as error:
         raise BadValueError(f"{source.file.uri} cannot be read as {file_format.name}: {error}") from error
     source.misfits.summarise()
-
-
-def matching_partitions(table: Table, partition_filter: str | None) -> Sequence[Mapping[str, Any]]:
-    """Return the partitions to read. A table without any is one partition."""
-    if not table.partition_keys:
-        if partition_filter:
-            raise InputError(f"Table {table.name} has no partitions, so the filter {partition_filter!r} cannot apply.")
-        return [{"Values": []}]
-    found = list_partitions(table, partition_filter)
-    if not found and table.has("projection.enabled", "true"):
-        raise UnsupportedError(
-            f"{table.name} uses Athena's partition projection, which is not supported, and the catalog has no "
-            "matching partition. Register its partitions with a crawler or GlueTableHook.register_partitions."
-        )
-    if not found:
-        log.warning("The catalog has no partition of %s where %s.", table.name, partition_filter or "any value goes")
-    return found
 
 
 def _as_stored(table: Table, partition: Mapping[str, Any]) -> Table:

@@ -1,9 +1,9 @@
-"""Checks the column names in a SQL filter before it goes to whatever evaluates it."""
+"""Parses the text of a SQL filter. ``filtering`` gives it a meaning."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
 import sqlglot
@@ -20,8 +20,8 @@ _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _TYPED = re.compile(r"\b(date|timestamp)\s*$", re.IGNORECASE)
 
 
-def parse_filter(text: str) -> exp.Expr:
-    """Parse one condition in Hive's SQL: strings in either quotes, names in backticks."""
+def parse_filter(text: str, names: Sequence[str] = ()) -> exp.Expr:
+    """Parse one condition in Hive's SQL: strings in either quotes, names in backticks. ``names`` are the columns."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"The filter has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
     try:
@@ -30,6 +30,8 @@ def parse_filter(text: str) -> exp.Expr:
             raise InputError(f"The filter is nested too deeply: the limit is {MAX_DEPTH} levels of parentheses.")
         found = _Dialect().parse_into(exp.Condition, text)
     except sqlglot.errors.SqlglotError as error:
+        if "recursion" in str(error).partition("\n")[0]:
+            raise InputError("The filter is nested too deeply.") from None
         details = getattr(error, "errors", None)
         where = f" near '{details[0]['highlight']}' (character {details[0]['col']})" if details else ""
         raise InputError(
@@ -38,16 +40,27 @@ def parse_filter(text: str) -> exp.Expr:
     if len(found) != 1 or found[0] is None or found[0].find(exp.Select):
         raise InputError(f"The filter {text!r:.200} must be one SQL condition, with no subquery.")
     for difference in found[0].find_all(exp.Sub):
-        if _BARE_DATE.fullmatch(day := difference.sql().replace(" ", "")):
+        # Only a short one is printed, as a long chain of subtractions would be printed once for each link.
+        is_short = isinstance(difference.this, exp.Sub) and isinstance(difference.this.this, exp.Literal)
+        day = difference.sql().replace(" ", "") if is_short else ""
+        if _BARE_DATE.fullmatch(day):
             raise InputError(f"In the filter {text!r:.200}, {day} is a subtraction. Put a date in quotes: '{day}'.")
-    for literal in list(found[0].find_all(exp.Literal)):
-        test = literal.parent
-        # Athena puts names in double quotes. As a string, "day" = '2024-01-31' would quietly match nothing.
-        if _double_quoted(literal, text) and isinstance(test, exp.Predicate) and not test.find(exp.Column):
-            name = exp.to_identifier(literal.name)
-            name.meta.update(literal.meta)
-            literal.replace(exp.Column(this=name))
+    _find_quoted_names(found[0], text, {name.lower() for name in names})
     return found[0]
+
+
+def _find_quoted_names(condition: exp.Expr, text: str, names: set[str]) -> None:
+    """Athena puts names in double quotes, and Hive strings. It is a name if it is a column's, or a test lacks one."""
+    quoted = [literal for literal in condition.find_all(exp.Literal) if _double_quoted(literal, text)]
+    for literal in sorted(quoted, key=lambda literal: literal.meta["start"]):
+        name = exp.to_identifier(literal.name)
+        name.meta.update(literal.meta)
+        test = literal.find_ancestor(exp.Predicate) or literal
+        after_dot = isinstance(literal.parent, exp.Dot) and literal.arg_key == "expression"
+        if after_dot or isinstance(literal.parent, exp.Column):  # The field in address."post code".
+            literal.replace(name)
+        elif literal.parent and (literal.name.lower() in names or not test.find(exp.Column)):
+            literal.replace(exp.Column(this=name))
 
 
 def with_declared_names(
@@ -57,13 +70,9 @@ def with_declared_names(
     *,
     noun: str = "column",
     quote: str = "",
-    respell: Callable[[str, str], str] = lambda column, value: value,
 ) -> str:
-    """Return a filter as it was written, with columns spelled as declared and strings bare, in single quotes.
-
-    ``respell`` may change a string, given the column that it is compared with.
-    """
-    condition = parse_filter(text)
+    """Return a filter as it was written, with columns spelled as declared and strings bare, in single quotes."""
+    condition = parse_filter(text, declared)
     changes: list[tuple[int, int, str]] = []
     for column in condition.find_all(exp.Column):
         name, at = declared_name(column.parts[0].name, declared, owner, noun), column.parts[0].meta
@@ -71,14 +80,12 @@ def with_declared_names(
         changes.append((at["start"], at["end"], mark + name.replace(mark, mark * 2) + mark if mark else name))
     for literal in condition.find_all(exp.Literal):
         if literal.is_string and "start" in literal.meta:
-            start, value, test = literal.meta["start"], literal.name, literal.find_ancestor(exp.Predicate)
-            if test and (compared := test.find(exp.Column)):
-                value = respell(declared_name(compared.parts[0].name, declared, owner, noun), value)
+            start = literal.meta["start"]
             if isinstance(literal.parent, exp.Cast) and (keyword := _TYPED.search(text, 0, start)):
                 start = keyword.start()
             spelled = text[literal.meta["start"] : literal.meta["end"] + 1]
-            if value != literal.name or _double_quoted(literal, text):
-                spelled = "'" + value.replace("'", "''") + "'"
+            if _double_quoted(literal, text):
+                spelled = "'" + literal.name.replace("'", "''") + "'"
             changes.append((start, literal.meta["end"], spelled))
     for start, end, spelled in sorted(changes, reverse=True):
         text = text[:start] + spelled + text[end + 1 :]

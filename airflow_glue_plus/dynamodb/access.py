@@ -18,12 +18,11 @@ _BOUNDS = {">": 0, ">=": 0, "<": 1, "<=": 1}
 
 @dataclass(frozen=True)
 class Access:
-    """``requests`` are Queries, or one Scan that is yet to be split. We apply ``remainder`` to what they return."""
+    """``requests`` are Queries, or one Scan that is yet to be split. They may return more than passes the filter."""
 
     operation: str
     index: Index
     requests: Sequence[dict[str, Any]]
-    remainder: Condition | None
 
 
 @dataclass(frozen=True)
@@ -44,18 +43,16 @@ class _KeyUse:
 def scan(table: TableDescription, condition: Condition | None) -> Access:
     """Return a Scan with as much of the condition as DynamoDB can apply."""
     expressions = Expressions()
-    request, remainder = _filtered(expressions, parts_of(condition), barred=())
-    return Access("scan", table.main, [request | expressions.placeholders()], remainder)
+    request = _filtered(expressions, parts_of(condition), barred=())
+    return Access("scan", table.main, [request | expressions.placeholders()])
 
 
 def best_access(
     table: TableDescription, condition: Condition | None, needed: Sequence[tuple[str, bool]] | None, *, consistent: bool
 ) -> Access:
-    """``needed`` lists each attribute that is read, and whether its case is unknown. None means the whole item."""
+    """``needed`` lists each attribute that is read or judged, and whether its case is unknown. None means all."""
     if condition is None:
         return scan(table, None)
-    if needed is not None:
-        needed = [*needed, *((test["path"][0], test["any_case"]) for test in tests_in(condition))]
     usable = [i for i in (table.main, *table.indexes) if _projects(i, needed) and not (consistent and i.is_global)]
     uses = [use for index in usable if (use := _key_use(index, table.main, parts_of(condition)))]
     return _queries(max(uses, key=lambda use: use.merit)) if uses else scan(table, condition)
@@ -102,7 +99,7 @@ def _queries(use: _KeyUse) -> Access:
     bounds = {_BOUNDS[part["op"]]: part for part in use.ranged if part["op"] in _BOUNDS}
     limits = [bounds[side]["values"][0] for side in sorted(bounds)]
     impossible = len(limits) == 2 and comparable(limits[0]) > comparable(limits[1])
-    requests, remainder = [], None
+    requests = []
     for values in () if impossible else product(*use.equal.values()):
         if any("" in value.values() for value in values):
             continue  # No key is empty, and DynamoDB refuses to look for one.
@@ -115,20 +112,18 @@ def _queries(use: _KeyUse) -> Access:
             key.append(f"{expressions.path(bounds[0]['path'])} BETWEEN {low} AND {high}")
         elif use.ranged:
             key.append(expressions.text(use.ranged[0]))
-        # A Query's filter may not name its keys. Their conditions are checked again here, as BETWEEN includes its ends.
-        request, remainder = _filtered(expressions, use.rest, barred=use.index.key)
+        # A Query's filter may not name its keys. The reader judges those, also as BETWEEN includes its ends.
+        request = _filtered(expressions, use.rest, barred=use.index.key)
         request |= {"KeyConditionExpression": " AND ".join(key)} | (
             {"IndexName": use.index.name} if use.index.name else {}
         )
         requests.append(request | expressions.placeholders())
-    return Access("query", use.index, requests, remainder)
+    return Access("query", use.index, requests)
 
 
-def _filtered(
-    expressions: Expressions, parts: Sequence[Condition], barred: Sequence[str]
-) -> tuple[dict[str, Any], Condition | None]:
+def _filtered(expressions: Expressions, parts: Sequence[Condition], barred: Sequence[str]) -> dict[str, Any]:
     sendable = [p for p in parts if not any(test["any_case"] or test["path"][0] in barred for test in tests_in(p))]
     sent = joined("AND", sendable)
     if sent is None or len(Expressions().text(sent)) > _MOST_EXPRESSION // 2:
-        return {}, joined("AND", parts)
-    return {"FilterExpression": expressions.text(sent)}, joined("AND", [p for p in parts if p not in sendable])
+        return {}
+    return {"FilterExpression": expressions.text(sent)}

@@ -1,4 +1,4 @@
-"""A filter as a tree of plain data, which DynamoDB can evaluate and so can we.
+"""What DynamoDB is asked for, as a tree of plain data, and the expressions that say it.
 
 A node is ``{"op": "AND" | "OR", "parts": [...]}`` or a test, ``{"op": ..., "path": [...], "values": [...]}``.
 There is no NOT: as in SQL, a missing or null attribute passes neither a comparison nor its opposite.
@@ -6,28 +6,27 @@ There is no NOT: as in SQL, a missing or null attribute passes neither a compari
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from airflow_glue_plus.dynamodb.wire import Item, Value, comparable
+from airflow_glue_plus.dynamodb.wire import Value
 
 Condition = Mapping[str, Any]
 
 _MOST_IN = 100  # DynamoDB's limit on the operands of IN.
 
-# For each test: its expression, over path {p}, value {v} and that value's type {t}, and what it means.
-_TESTS: dict[str, tuple[str, Callable[[Any, Any], bool]]] = {
-    "=": ("{p} = {v}", operator.eq),
-    "<>": ("attribute_type({p}, {t}) AND {p} <> {v}", operator.ne),
-    "<": ("{p} < {v}", operator.lt),
-    "<=": ("{p} <= {v}", operator.le),
-    ">": ("{p} > {v}", operator.gt),
-    ">=": ("{p} >= {v}", operator.ge),
-    "begins": ("begins_with({p}, {v})", lambda held, value: held.startswith(value)),
-    "not begins": ("attribute_type({p}, {t}) AND NOT begins_with({p}, {v})", lambda held, v: not held.startswith(v)),
-    "contains": ("attribute_type({p}, {t}) AND contains({p}, {v})", operator.contains),
-    "not contains": ("attribute_type({p}, {t}) AND NOT contains({p}, {v})", lambda held, value: value not in held),
+# Each test's expression, over path {p}, value {v} and that value's type {t}.
+_TESTS = {
+    "=": "{p} = {v}",
+    "<>": "attribute_type({p}, {t}) AND {p} <> {v}",
+    "<": "{p} < {v}",
+    "<=": "{p} <= {v}",
+    ">": "{p} > {v}",
+    ">=": "{p} >= {v}",
+    "begins": "begins_with({p}, {v})",
+    "not begins": "attribute_type({p}, {t}) AND NOT begins_with({p}, {v})",
+    "contains": "attribute_type({p}, {t}) AND contains({p}, {v})",
+    "not contains": "attribute_type({p}, {t}) AND NOT contains({p}, {v})",
 }
 
 
@@ -50,30 +49,6 @@ def tests_in(condition: Condition) -> Iterator[Condition]:
         yield condition
     for part in condition.get("parts", ()):
         yield from tests_in(part)
-
-
-def holds(condition: Condition, item: Item) -> bool:
-    """Evaluate a condition on an item."""
-    op = condition["op"]
-    if op in ("AND", "OR"):
-        return (all if op == "AND" else any)(holds(part, item) for part in condition["parts"])
-    found = _at(condition, item)
-    if found is None or "NULL" in found:
-        return bool(op == "null")
-    if op in ("null", "not null"):
-        return bool(op == "not null")
-    alike = (comparable(value) for value in condition["values"] if value.keys() == found.keys())
-    return any(_TESTS[op][1](comparable(found), value) for value in alike)
-
-
-def _at(test: Condition, item: Item) -> Value | None:
-    found: Any = {"M": item}
-    for name in test["path"]:
-        attributes = found.get("M", {}) if found else {}
-        found = attributes.get(name)
-        if found is None and test.get("any_case"):
-            found = next((value for key, value in attributes.items() if key.lower() == name.lower()), None)
-    return found  # type: ignore[no-any-return]
 
 
 class Expressions:
@@ -105,7 +80,7 @@ class Expressions:
         if len(values) > 1:
             lists = (", ".join(values[start : start + _MOST_IN]) for start in range(0, len(values), _MOST_IN))
             return " OR ".join(f"{path} IN ({listed})" for listed in lists)
-        template = _TESTS[op][0]
+        template = _TESTS[op]
         tag = self.value({"S": next(iter(condition["values"][0]))}) if "{t}" in template else ""
         return template.format(p=path, v=values[0], t=tag)
 

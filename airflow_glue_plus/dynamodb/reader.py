@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from airflow_glue_plus.aws.calls import Aws
-from airflow_glue_plus.dynamodb.conditions import holds
+from airflow_glue_plus.catalog.filtering.terms import from_json
 from airflow_glue_plus.dynamodb.description import dynamodb
+from airflow_glue_plus.dynamodb.item_filter import item_filter
 from airflow_glue_plus.dynamodb.pacer import Pacer
 from airflow_glue_plus.dynamodb.read_plan import ReadPlan
 from airflow_glue_plus.dynamodb.threads import Stopped
@@ -40,6 +41,7 @@ class Reader:
     ) -> None:
         self._aws = aws
         self._plan = plan
+        self._passes = item_filter(from_json(plan.filter), plan.bad_values) if plan.filter else None
         self._stop = stop or threading.Event()
         self._pacer = Pacer(rate, aws.clock)
         self._unit_bytes = _UNIT_BYTES * (1 if plan.consistent else 2)
@@ -66,10 +68,10 @@ class Reader:
             limit = max(reply.get("ScannedCount", 0), 1) * min(self._page_units / units, 4)
 
     def _send(self, request: dict[str, Any], keep: Keep) -> Any:
-        remainder, expiry = self._plan.remainder, self._plan.expiry
+        passes, expiry = self._passes, self._plan.expiry
 
         def sift(item: Item, text: str) -> Any:
-            if remainder and not holds(remainder, item):
+            if passes and not passes(item):
                 return None
             return _EXPIRED if expiry.covers(item) else keep(item, text)
 

@@ -87,7 +87,7 @@ class _DynamoDBScan(Scan):
         self._bad_values = bad_values
         options = ReadOptions(table=source.name, filter=row_filter, read_ratio=source.ratio("read"))
         super().__init__(table, Rows(source.mapping, ()).schema)
-        self._plan = plan_read(source.aws, source.description, options, source.mapping)
+        self._plan = plan_read(source.aws, source.description, options, source.mapping, bad_values)
 
     @property
     def total_bytes(self) -> int:

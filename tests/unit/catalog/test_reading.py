@@ -156,7 +156,6 @@ def test_s3_is_read_with_refreshed_credentials(months):
         ({"properties": {"transactional": "TRUE"}}, "ACID"),
         ({"storage": {"InputFormat": "org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat"}}, "symlink"),
         ({"storage": {"SerdeInfo": {"SerializationLibrary": "x.AvroSerDe"}}}, "AvroSerDe"),
-        ({"properties": {"projection.enabled": "true"}, "keys": {"day": "string"}}, "partition projection"),
     ],
 )
 def test_what_is_not_plain_files_is_refused_by_name(lake, declaration, message):

@@ -1,18 +1,26 @@
+import json
 import sqlite3
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from airflow_glue_plus.dynamodb.conditions import holds
+from airflow_glue_plus.catalog.filtering.terms import to_json
+from airflow_glue_plus.dynamodb.bundle import library
 from airflow_glue_plus.dynamodb.description import describe
+from airflow_glue_plus.dynamodb.item_filter import item_filter
 from airflow_glue_plus.dynamodb.mapping import mapping_of
 from airflow_glue_plus.dynamodb.options import ReadOptions
 from airflow_glue_plus.dynamodb.predicate import condition_of
-from airflow_glue_plus.dynamodb.read_plan import plan_read
+from airflow_glue_plus.dynamodb.read_plan import ReadPlan, plan_read
 from airflow_glue_plus.dynamodb.reader import Reader
 from airflow_glue_plus.errors import InputError
 
+FORMATS = Path(__file__).parents[2] / "formats"
 COLUMNS = {"id": "string", "seq": "bigint", "state": "string", "total": "bigint", "note": "string"}
 ROWS = [
     (key, seq, ("new", "paid", None)[(seq + n) % 3], None if seq == 2 else seq * n, ("ab", "b'c", None, "abc")[seq])
@@ -67,6 +75,10 @@ def by_sqlite(predicate):
     database.execute(f"CREATE TABLE t ({', '.join(COLUMNS)})")
     database.executemany("INSERT INTO t VALUES (?, ?, ?, ?, ?)", ROWS)
     return database.execute(f"SELECT id, seq FROM t WHERE {predicate} ORDER BY id, seq").fetchall()
+
+
+def holds(condition, item):
+    return item_filter(condition)(item)
 
 
 def keys(items):
@@ -157,11 +169,11 @@ def test_nested_paths_and_booleans():
 @pytest.mark.parametrize(
     ("predicate", "message"),
     [
-        ("lower(a) = 'x'", "cannot filter by LOWER"),
+        ("reverse(a) = 'x'", "cannot use REVERSE"),
         ("a = b", "Put text in quotes"),
-        ("a LIKE '%x'", "cannot filter"),
+        ("a IN (new, paid)", "Put text in quotes"),
         ("a = NULL", "a IS NULL"),
-        ("seq = 'x'", "of type N"),
+        ("seq = 'x'", "not a number"),
         ("a IN (SELECT 1)", "no subquery"),
         ("a = 'x", "not a SQL condition"),
         pytest.param("(" * 4000 + "a" + ")" * 4000, "nested too deeply", id="deep"),
@@ -170,3 +182,93 @@ def test_nested_paths_and_booleans():
 def test_what_dynamodb_cannot_filter_by_is_refused(predicate, message):
     with pytest.raises(InputError, match=message):
         condition_of(predicate, None, {"seq": "N"})
+
+
+def plan_of(dynamo, predicate, columns, bad_values="error", **more):
+    options = ReadOptions(table="src", filter=predicate, columns=columns, drop_expired=False, **more)
+    return plan_read(dynamo.aws, describe(dynamo.aws, "src"), options, mapping_of(options), bad_values)
+
+
+def names_read(dynamo, plan):
+    stored = ReadPlan.from_json(json.loads(json.dumps(asdict(plan))))
+    reader = Reader(dynamo.aws, stored, stored.rate, 1)
+    pages = (page for segment in stored.wanted for page in reader.pages(segment))
+    return "".join(sorted(item["name"]["S"] for page in pages for item in page.items))
+
+
+TIMES = {
+    "S": ["2024-01-31T09:00:00", "2024-02-01T01:00:00+14:00", "20240131T150000", "2024-01-31 16:00:00Z", "2023-01-01"],
+    "N": ["1706691600", "1706698800000", "1706713200", "1706716800000", "1672531200"],
+}
+
+
+@pytest.mark.parametrize("tag", TIMES)
+def test_times_in_a_sort_key_compare_as_times_however_they_are_stored(dynamo, tag):
+    items = [{"id": {"S": "k"}, "at": {tag: at}, "name": {"S": n}} for n, at in zip("abcde", TIMES[tag], strict=True)]
+    dynamo.create("src", items, key={"id": "S", "at": tag})
+    for test, names in {
+        "at < '2024-01-31 12:00:00'": "abe",
+        "at >= TIMESTAMP '2024-01-31 12:00:00'": "cd",
+        "at = '2024-01-31 11:00:00'": "b",
+        "at BETWEEN DATE '2024-01-31' AND '2024-01-31T16:00:00+01:00'": "abc",
+    }.items():
+        plan = plan_of(dynamo, f"id = 'k' AND {test}", {"id": "string", "at": "timestamp"})
+        assert names_read(dynamo, plan) == names, test
+        assert "#n1" in plan.requests[0]["KeyConditionExpression"]
+
+
+def test_a_key_that_is_not_compared_as_stored_needs_a_scan_and_the_log_says_so(dynamo, caplog):
+    dynamo.create(
+        "src", [{"id": {"S": text}, "name": {"S": n}} for n, text in zip("abc", ("7", "007", "x"), strict=True)]
+    )
+    assert names_read(dynamo, plan_of(dynamo, "id = '7'", None)) == "a"
+    assert "whole table is scanned" not in caplog.text
+    assert names_read(dynamo, plan_of(dynamo, "id = 7", None)) == "ab"
+    assert "whole table is scanned" in caplog.text
+
+
+def test_attributes_that_do_not_fit_their_column(dynamo):
+    values = {"a": {"N": "1"}, "b": {"S": "one"}, "c": {"NULL": True}, "d": {"N": "2.5"}}
+    dynamo.create("src", [{"id": {"S": n}, "name": {"S": n}, "n": value} for n, value in values.items()])
+    columns = {"n": "int"}
+    assert names_read(dynamo, plan_of(dynamo, "n IS NULL", columns)) == "c"
+    assert names_read(dynamo, plan_of(dynamo, "n IS NULL", columns, "null")) == "bcd"
+    assert names_read(dynamo, plan_of(dynamo, "n <> 7", columns, "null")) == "a"
+    with pytest.raises(InputError, match=r"2\.5.* does not fit int"):
+        names_read(dynamo, plan_of(dynamo, "n <> 7", columns))
+
+
+def test_fields_of_a_struct_have_their_declared_types(dynamo):
+    since = {"a": "2024-01-31T09:00:00", "b": "2024-01-31T15:00:00"}
+    dynamo.create(
+        "src", [{"id": {"S": n}, "name": {"S": n}, "s": {"M": {"Since": {"S": t}}}} for n, t in since.items()]
+    )
+    assert names_read(dynamo, plan_of(dynamo, "s.since < '2024-01-31 12:00'", {"s": "struct<since:timestamp>"})) == "a"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_plan_opens(read, dynamo, version):
+    sample = json.loads((FORMATS / f"dynamodb-read-plan-v{version}.json").read_text())
+    plan = ReadPlan.from_json(sample["plan"])
+    reader = Reader(dynamo.aws, plan, plan.rate, 1)
+    found = keys(item for segment in plan.wanted for page in reader.pages(segment) for item in page.items)
+    assert found == by_sqlite(sample["filter"]) != []
+    with pytest.raises(InputError, match="format version 3"):
+        ReadPlan.from_json(sample["plan"] | {"version": 3})
+
+
+@pytest.mark.slow
+def test_the_glue_job_judges_items_without_sqlglot_or_pyarrow(tmp_path):
+    (tmp_path / "library.zip").write_bytes(library())
+    term = to_json(condition_of("lower(note) LIKE '%b' AND seq > 1.5", None, {}))
+    program = f"""
+import sys
+sys.modules.update(sqlglot=None, pyarrow=None)
+sys.path.insert(0, "library.zip")
+from airflow_glue_plus.dynamodb import reader
+assert "library.zip" in reader.__file__
+passes = reader.item_filter(reader.from_json({term!r}))
+print([passes({{"note": {{"S": "aB"}}, "seq": {{"N": n}}}}) for n in "12"])
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.stdout == "[False, True]\n", done.stderr

@@ -1,0 +1,212 @@
+"""A SQL condition to a term: ``id > '1' OR NOT ok`` becomes ``or(>(id, 1), not(ok))``, with each type settled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from sqlglot import exp
+
+from airflow_glue_plus.catalog.filtering.coercion import Coercion, call
+from airflow_glue_plus.catalog.filtering.patterns import with_backslashes
+from airflow_glue_plus.catalog.filtering.terms import INTEGER_BITS, Constant, Field, Kind, Term
+from airflow_glue_plus.errors import InputError, UnsupportedError
+
+MAX_OPERATORS_DEEP = 100
+
+_COMPARISONS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
+# For each function: our name for it, the kind of each of sqlglot's arguments, and the kind of its result.
+_FUNCTIONS: dict[type, tuple[str, dict[str, Kind], Kind]] = {
+    exp.Lower: ("lower", {"this": "text"}, "text"),
+    exp.Upper: ("upper", {"this": "text"}, "text"),
+    exp.Trim: ("trim", {"this": "text"}, "text"),
+    exp.Length: ("length", {"this": "text"}, "number"),
+    exp.Substring: ("substring", {"this": "text", "start": "number", "length": "number"}, "text"),
+    exp.DPipe: ("concat", {"this": "text", "expression": "text"}, "text"),
+    exp.Year: ("year", {"this": "timestamp"}, "number"),
+    exp.Month: ("month", {"this": "timestamp"}, "number"),
+    exp.Day: ("day", {"this": "timestamp"}, "number"),
+    exp.Hour: ("hour", {"this": "timestamp"}, "number"),
+}
+_CAST_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("TEXT", "VARCHAR"), "text"),
+    **dict.fromkeys(("TINYINT", "SMALLINT", "INT", "BIGINT"), "number"),
+    **dict.fromkeys(("TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMPNTZ"), "timestamp"),
+    "DOUBLE": "double",
+    "DATE": "date",
+    "TIME": "time",
+    "BOOLEAN": "boolean",
+}
+
+
+def bind(
+    condition: exp.Expr, field_at: Callable[[Sequence[str]], Field], read_binary: Callable[[str], bytes] = str.encode
+) -> Term:
+    """Return the term of a parsed filter. ``field_at`` finds the field that a dotted name means, or raises.
+
+    SQL that the evaluator lacks raises ``UnsupportedError``.
+    """
+    return _Binder(field_at, Coercion(read_binary)).truth(condition)
+
+
+def dotted_names(node: exp.Expr) -> list[str]:
+    """Return the names in ``address.city``, or none if the node is no name."""
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
+        return [part.name for part in node.parts]
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        outer = dotted_names(node.this)
+        return [*outer, node.name] if outer else []
+    return []
+
+
+class _Binder:
+    def __init__(self, field_at: Callable[[Sequence[str]], Field], coercion: Coercion) -> None:
+        self._field_at = field_at
+        self._to = coercion.to
+        self._alike = coercion.alike
+        self._depth = 0
+
+    def truth(self, node: exp.Expr) -> Term:
+        return self._to(self.term(node), "boolean")
+
+    def term(self, node: exp.Expr) -> Term:
+        self._depth += 1
+        if self._depth > MAX_OPERATORS_DEEP:
+            raise InputError(f"The filter is nested too deeply: the limit is {MAX_OPERATORS_DEEP} levels of operators.")
+        node = node.unnest()
+        term = self._value(node) or self._condition(node) or self._calculation(node)
+        if term is None:
+            raise _unsupported(node)
+        self._depth -= 1
+        return call("not", [term]) if node.args.get("negate") else term
+
+    def _value(self, node: exp.Expr) -> Term | None:
+        if names := dotted_names(node):
+            return self._field_at(names)
+        if isinstance(node, exp.Null):
+            return Constant(None, "any")
+        if isinstance(node, exp.Boolean):
+            return Constant(bool(node.this), "boolean")
+        if isinstance(node, exp.Literal):
+            return self._to(Constant(node.name, "text"), "text" if node.is_string else "number")
+        return None
+
+    def _condition(self, node: exp.Expr) -> Term | None:
+        if isinstance(node, exp.And | exp.Or):
+            return call(node.key, [self.truth(part) for part in node.flatten()])
+        if isinstance(node, exp.Not):
+            return call("not", [self.truth(node.this)])
+        if type(node) in _COMPARISONS:
+            return self._compare(_COMPARISONS[type(node)], self.term(node.this), self.term(node.expression))
+        if isinstance(node, exp.Between) and not node.args.get("symmetric"):
+            subject, low, high = (self.term(node.args[name]) for name in ("this", "low", "high"))
+            return call("and", [self._compare(">=", subject, low), self._compare("<=", subject, high)])
+        if isinstance(node, exp.In) and node.expressions:
+            return self._in(self.term(node.this), [self.term(option) for option in node.expressions])
+        if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
+            return _is_null(self.term(node.this))
+        if isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ) or (
+            isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean)
+        ):
+            same = self._not_distinct(self.term(node.this), self.term(node.expression))
+            return call("not", [same]) if isinstance(node, exp.NullSafeNEQ) else same
+        if isinstance(node, exp.Like | exp.ILike):
+            return self._like(node)
+        if isinstance(node, exp.Escape) and isinstance(node.this, exp.Like | exp.ILike):
+            return self.term(_without_escape(node))
+        return None
+
+    def _compare(self, operator: str, left: Term, right: Term) -> Term:
+        return call(operator, self._alike(left, right))
+
+    def _in(self, subject: Term, options: Sequence[Term]) -> Term:
+        """Each option is compared as by ``=``. The constants are gathered, by the kind that they make the subject."""
+        lists: dict[Term, list[Term]] = {}
+        others = []
+        for option in options:
+            left, right = self._alike(subject, option)
+            if isinstance(right, Constant) and right.value is not None and right.value == right.value:  # Not NaN.
+                lists.setdefault(left, []).append(right)
+            else:
+                others.append(call("=", [left, right]))
+        return call("or", [*(call("in", [left, *values]) for left, values in lists.items()), *others])
+
+    def _not_distinct(self, left: Term, right: Term) -> Term:
+        equal = call("coalesce", [self._compare("=", left, right), Constant(False, "boolean")])
+        return call("or", [equal, call("and", [_is_null(left), _is_null(right)])])
+
+    def _like(self, node: exp.Like | exp.ILike) -> Term:
+        sides = [self._to(self.term(side), "text") for side in (node.this, node.expression)]
+        if isinstance(node, exp.ILike):
+            sides = [call("lower", [side], "text") for side in sides]
+        return call("like", sides)
+
+    def _calculation(self, node: exp.Expr) -> Term | None:
+        if type(node) in _ARITHMETIC:
+            return self._arithmetic(_ARITHMETIC[type(node)], self.term(node.this), self.term(node.expression))
+        if isinstance(node, exp.Neg):
+            return self._arithmetic("*", Constant(Decimal(-1), "number"), self.term(node.this))
+        if isinstance(node, exp.Abs):
+            (number,) = self._numbers([self.term(node.this)])
+            return call("abs", [number], number.kind)
+        if isinstance(node, exp.Cast):
+            return self._cast(self.term(node.this), node.to)
+        if isinstance(node, exp.Date) and len(list(node.iter_expressions())) == 1:
+            return self._to(self.term(node.this), "date")
+        if isinstance(node, exp.Coalesce):
+            options = self._alike(*(self.term(option) for option in (node.this, *node.expressions)))
+            return call("coalesce", options, options[0].kind)
+        if isinstance(node, exp.Concat):
+            return call("concat", [self._to(self.term(part), "text") for part in node.expressions], "text")
+        return self._function(node) if type(node) in _FUNCTIONS else None
+
+    def _function(self, node: exp.Expr) -> Term | None:
+        function, kinds, result = _FUNCTIONS[type(node)]
+        given = {name: value for name, value in node.args.items() if value and value is not True}
+        if not given.keys() <= kinds.keys() or (isinstance(node, exp.Substring) and "start" not in given):
+            return None  # Another form of it, such as TRIM(LEADING '0' FROM day).
+        arguments = [self._to(self.term(given[name]), kind) for name, kind in kinds.items() if name in given]
+        return call(function, arguments, result)
+
+    def _arithmetic(self, operator: str, left: Term, right: Term) -> Term:
+        numbers = self._numbers([left, right], rounded=operator == "/")
+        return call(operator, numbers, numbers[0].kind)
+
+    def _numbers(self, terms: Sequence[Term], rounded: bool = False) -> list[Term]:
+        """Return terms as exact numbers or, if any of them is not exact, as doubles."""
+        rounded = rounded or any(term.kind in ("float", "double") for term in terms)
+        return [self._to(term, "double" if rounded else "number") for term in terms]
+
+    def _cast(self, term: Term, target: exp.DataType) -> Term | None:
+        kind = _CAST_KINDS.get(target.this.name)
+        if kind is None or target.expressions:
+            return None
+        if kind != "number":
+            return self._to(term, kind)
+        if term.kind == "text":
+            return call("text as integer", [term], "number")
+        # Engines disagree on whether a fraction is rounded or cut off.
+        if isinstance(term, Constant) and term.kind == "number" and term.value == int(term.value or 0):
+            return term
+        return term if isinstance(term, Field) and term.type in INTEGER_BITS else None
+
+
+def _is_null(term: Term) -> Term:
+    return call("is null", [replace(term, kind="any") if isinstance(term, Field) else term])
+
+
+def _without_escape(node: exp.Escape) -> exp.Expr:
+    like: exp.Expr = node.this.copy()
+    if not like.expression.is_string or len(node.expression.name) != 1:
+        raise _unsupported(node)
+    like.set("expression", exp.Literal.string(with_backslashes(like.expression.name, node.expression.name)))
+    return like
+
+
+def _unsupported(node: exp.Expr) -> UnsupportedError:
+    return UnsupportedError(
+        f"A filter cannot use {node.sql():.200}. It may have comparisons, BETWEEN, IN, LIKE, IS NULL, arithmetic, "
+        "CAST, and abs, coalesce, concat, date, day, hour, length, lower, month, substr, trim, upper and year."
+    )

@@ -1,0 +1,100 @@
+"""A filter whose names and types are settled, as a tree that can be stored as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from airflow_glue_plus.catalog.filtering.casts import read_constant
+
+#: What values compare as. A "number" is exact, and a "float" has 32 bits. "any" is not known, or only tested for NULL.
+Kind = Literal[
+    "text", "number", "float", "double", "boolean", "binary", "date", "timestamp", "time", "uuid", "nested", "any"
+]
+
+INTEGER_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys((*INTEGER_BITS, "decimal"), "number"),
+    "string": "text",
+    "float": "float",
+    "double": "double",
+    "boolean": "boolean",
+    "binary": "binary",
+    "date": "date",
+    "timestamp": "timestamp",
+    "time": "time",
+    "uuid": "uuid",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column, or a field inside one. ``type`` is its Hive type, or empty if nothing declares one.
+
+    Only DynamoDB sets the rest: the type that the attribute is stored as, and which names of the path have any case.
+    """
+
+    path: tuple[str, ...]
+    kind: Kind
+    type: str = ""
+    stored_as: str | None = None
+    any_case: tuple[bool, ...] = ()
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A value as Python holds it. NULL is ``None``."""
+
+    value: Any
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Call:
+    """An operator or function of the evaluator, and the kind of its result."""
+
+    function: str
+    arguments: tuple[Term, ...]
+    kind: Kind = "boolean"
+
+
+Term = Field | Constant | Call
+
+
+def kind_of(hive_type: str) -> Kind:
+    """Return what the values of a type such as ``decimal(7,2)`` compare as."""
+    return _KINDS.get(hive_type.partition("(")[0], "nested")
+
+
+def fields_in(term: Term) -> Iterator[Field]:
+    """Yield each use of a field."""
+    if isinstance(term, Field):
+        yield term
+    elif isinstance(term, Call):
+        for argument in term.arguments:
+            yield from fields_in(argument)
+
+
+def to_json(term: Term) -> dict[str, Any]:
+    """Return a term as plain data."""
+    if isinstance(term, Field):
+        return asdict(term) | {"path": list(term.path), "any_case": list(term.any_case)}
+    if isinstance(term, Call):
+        return {"function": term.function, "arguments": [to_json(part) for part in term.arguments], "kind": term.kind}
+    if term.value is None:
+        return {"value": None, "kind": term.kind}
+    return {"value": term.value.hex() if term.kind == "binary" else str(term.value), "kind": term.kind}
+
+
+def from_json(stored: Mapping[str, Any]) -> Term:
+    """Undo ``to_json``."""
+    if "path" in stored:
+        return Field(**{**stored, "path": tuple(stored["path"]), "any_case": tuple(stored["any_case"])})
+    if "function" in stored:
+        return Call(stored["function"], tuple(from_json(part) for part in stored["arguments"]), stored["kind"])
+    text, kind = stored["value"], stored["kind"]
+    if text is None:
+        return Constant(None, kind)
+    return Constant(bytes.fromhex(text) if kind == "binary" else read_constant(text, kind), kind)

@@ -1,0 +1,1 @@
+"""Athena's partition projection: partitions that follow from a table's properties, and are in no catalog."""

@@ -1,0 +1,92 @@
+"""Judges items by a filter's term, reading each attribute as its column would."""
+
+from __future__ import annotations
+
+import json
+from base64 import b64decode
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from airflow_glue_plus.catalog.filtering.casts import as_float32
+from airflow_glue_plus.catalog.filtering.evaluator import evaluator
+from airflow_glue_plus.catalog.filtering.terms import Field, Term
+from airflow_glue_plus.catalog.misfits import BadValueError, BadValues
+from airflow_glue_plus.dynamodb.wire import Item, Value
+
+# For an attribute that no column declares: the type that each kind is stored as, and how that is read.
+_UNDECLARED: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "text": ("S", str),
+    "number": ("N", Decimal),
+    "float": ("N", lambda text: as_float32(float(text))),
+    "double": ("N", float),
+    "binary": ("B", b64decode),
+    "boolean": ("BOOL", bool),
+}
+
+
+def item_filter(term: Term, bad_values: BadValues = "error") -> Callable[[Item], bool | None]:
+    """Return what tells whether an item passes. An attribute of another type passes no comparison, nor its opposite."""
+    return evaluator(term, partial(_getter, bad_values=bad_values))
+
+
+def stored_tags(field: Field) -> tuple[str, ...]:
+    """Return the DynamoDB types in which an attribute has a value of the field's kind."""
+    if field.kind in ("date", "timestamp"):
+        return ("S", "N")
+    if field.kind == "text" and field.stored_as:
+        return (field.stored_as,)
+    return (_UNDECLARED[field.kind][0],) if field.kind in _UNDECLARED else ()
+
+
+def _getter(field: Field, bad_values: BadValues) -> Callable[[Item], Any]:
+    steps = list(zip_longest(field.path, field.any_case))
+    read = _reader(field, bad_values)
+
+    def value_of(item: Item) -> Any:
+        found: Any = {"M": item}
+        for name, any_case in steps:
+            attributes = found.get("M", {})
+            found = attributes.get(name)
+            if found is None and any_case:
+                found = next((value for key, value in attributes.items() if key.lower() == name.lower()), None)
+            if found is None:
+                return None
+        return None if "NULL" in found else read(found)
+
+    return value_of
+
+
+def _reader(field: Field, bad_values: BadValues) -> Callable[[Value], Any]:
+    # For IS NULL it is enough that the attribute is there, unless one that does not fit is to be read as NULL.
+    if field.kind == "any" and (bad_values == "error" or not field.type):
+        return lambda value: value
+    if field.type:
+        return _declared_reader(field, bad_values)
+    tag, read = _UNDECLARED.get(field.kind, ("", str))
+    return lambda value: read(value[tag]) if tag in value else None
+
+
+def _declared_reader(field: Field, bad_values: BadValues) -> Callable[[Value], Any]:
+    # An export without columns runs without pyarrow.
+    from airflow_glue_plus.catalog.hive_types import to_arrow
+    from airflow_glue_plus.catalog.values import MISFIT
+    from airflow_glue_plus.dynamodb.attributes import decoder
+
+    decode, tags = decoder(to_arrow(field.type), field.stored_as), stored_tags(field)
+
+    def read(value: Value) -> Any:
+        try:
+            found = decode(value)
+        except MISFIT:
+            if bad_values == "null" or value.keys().isdisjoint(tags):
+                return None
+            raise BadValueError(
+                f"The filter cannot judge the attribute '{'.'.join(field.path)}' of an item: "
+                f"{json.dumps(value, ensure_ascii=False):.100} does not fit {field.type}. Change the column's type."
+            ) from None
+        return as_float32(found) if field.kind == "float" else found
+
+    return read

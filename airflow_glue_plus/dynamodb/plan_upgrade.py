@@ -1,0 +1,35 @@
+"""Reads the filter of a read plan of version 1, which was a condition on stored attributes."""
+
+from __future__ import annotations
+
+from airflow_glue_plus.catalog.filtering.patterns import escaped
+from airflow_glue_plus.catalog.filtering.terms import Call, Constant, Field, Kind, Term
+from airflow_glue_plus.dynamodb.conditions import Condition
+from airflow_glue_plus.dynamodb.wire import Value, comparable
+
+_KINDS: dict[str, Kind] = {"S": "text", "N": "number", "B": "binary", "BOOL": "boolean"}
+
+
+def term_of(condition: Condition) -> Term:
+    """Return the term that passes the same items."""
+    op = condition["op"]
+    if op in ("AND", "OR"):
+        return Call(op.lower(), tuple(term_of(part) for part in condition["parts"]))
+    if op.startswith("not "):
+        return Call("not", (term_of({**condition, "op": op.removeprefix("not ")}),))
+    if op == "null":
+        return Call("is null", (_field(condition, "any"),))
+    return Call("or", tuple(_test(condition, value) for value in condition["values"]))
+
+
+def _test(condition: Condition, value: Value) -> Term:
+    op, kind = condition["op"], _KINDS[next(iter(value))]
+    if op in ("begins", "contains"):
+        pattern = ("%" if op == "contains" else "") + escaped(value["S"]) + "%"
+        return Call("like", (_field(condition, kind), Constant(pattern, kind)))
+    return Call(op, (_field(condition, kind), Constant(comparable(value), kind)))
+
+
+def _field(condition: Condition, kind: Kind) -> Field:
+    path = tuple(condition["path"])
+    return Field(path, kind, any_case=(condition["any_case"],) * len(path))

@@ -83,6 +83,8 @@ def _declared_reader(field: Field, bad_values: BadValues) -> Callable[[Value], A
         except MISFIT:
             if bad_values == "null" or value.keys().isdisjoint(tags):
                 return None
+            if field.kind == "number":
+                return Decimal(value["N"])  # It can be judged all the same. If it passes, its column refuses it.
             raise BadValueError(
                 f"The filter cannot judge the attribute '{'.'.join(field.path)}' of an item: "
                 f"{json.dumps(value, ensure_ascii=False):.100} does not fit {field.type}. Change the column's type."

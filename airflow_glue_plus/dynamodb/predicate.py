@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
 from functools import partial
 
 from sqlglot import exp
 
 from airflow_glue_plus.catalog.filtering.binding import bind, dotted_names
+from airflow_glue_plus.catalog.filtering.coercion import Coercion
 from airflow_glue_plus.catalog.filtering.terms import Field, Kind, Term, kind_of
 from airflow_glue_plus.catalog.filters import parse_filter
 from airflow_glue_plus.catalog.table import declared_name
@@ -24,7 +27,19 @@ def condition_of(sql: str, mapping: ItemMapping | None, key_types: Mapping[str, 
     field_at = partial(_field_at, mapping, key_types)
     for test in condition.find_all(exp.Predicate):
         _refuse_slips(test, field_at)
-    return bind(condition, field_at, partial(b64decode, validate=True))
+    return bind(condition, field_at, Coercion(partial(b64decode, validate=True), _epoch))
+
+
+def _epoch(number: Decimal) -> datetime:
+    """Read a number that is compared with a time, just as a stored one is read."""
+    from airflow_glue_plus.catalog.hive_types import to_arrow  # Only a mapping needs pyarrow.
+    from airflow_glue_plus.catalog.values import MISFIT, converter
+
+    try:
+        moment: datetime = converter(to_arrow("timestamp"))(number)
+    except MISFIT:
+        raise InputError(f"The filter compares a time with {number}, which is not seconds or milliseconds.") from None
+    return moment
 
 
 def _refuse_slips(test: exp.Expr, field_at: Callable[[Sequence[str]], Field]) -> None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from airflow_glue_plus.catalog.filtering import patterns
 from airflow_glue_plus.catalog.filtering.evaluator import evaluator
 from airflow_glue_plus.catalog.filtering.narrowing import Computed, FieldTest, Narrowing, narrowing_of, parts_of
-from airflow_glue_plus.catalog.filtering.terms import Field, Term, fields_in, kind_of
+from airflow_glue_plus.catalog.filtering.terms import Call, Field, Term, fields_in, kind_of
 from airflow_glue_plus.catalog.hive_types import to_hive
 from airflow_glue_plus.catalog.table import declared_name
 from airflow_glue_plus.errors import UnsupportedError
@@ -126,9 +126,19 @@ def _compared(test: FieldTest, values: pa.Array) -> pa.BooleanArray:
     return found if test.op == "=" else pc.and_(pc.invert(found), pc.is_valid(values))
 
 
+def _compares_like_columns(term: Call) -> bool:
+    """Tell whether Arrow gives a comparison just as the evaluator would."""
+    left, right = term.arguments[0], term.arguments[-1]
+    if term.function not in _KERNELS or not isinstance(left, Field) or not isinstance(right, Field):
+        return False
+    return left.type == right.type and left.kind in ("text", "number", "date", "timestamp")
+
+
 def _computed(term: Term, batch: pa.RecordBatch) -> pa.BooleanArray:
     columns = {field.path: _values(batch, field) for field in fields_in(term)}
     paths = list(columns)
+    if isinstance(term, Call) and _compares_like_columns(term):
+        return _KERNELS[term.function](*(columns[field.path] for field in fields_in(term)))
 
     def getter_of(field: Field) -> Callable[[Sequence[object]], object]:
         return operator.itemgetter(paths.index(field.path))

@@ -41,14 +41,12 @@ _CAST_KINDS: dict[str, Kind] = {
 }
 
 
-def bind(
-    condition: exp.Expr, field_at: Callable[[Sequence[str]], Field], read_binary: Callable[[str], bytes] = str.encode
-) -> Term:
+def bind(condition: exp.Expr, field_at: Callable[[Sequence[str]], Field], coercion: Coercion | None = None) -> Term:
     """Return the term of a parsed filter. ``field_at`` finds the field that a dotted name means, or raises.
 
     SQL that the evaluator lacks raises ``UnsupportedError``.
     """
-    return _Binder(field_at, Coercion(read_binary)).truth(condition)
+    return _Binder(field_at, coercion or Coercion()).truth(condition)
 
 
 def dotted_names(node: exp.Expr) -> list[str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from airflow_glue_plus.catalog.filtering.casts import read_constant
@@ -31,9 +33,10 @@ def _no_fields(field: Field) -> Callable[[None], Any]:
 
 @dataclass(frozen=True)
 class Coercion:
-    """``read_binary`` gives the bytes that a string stands for when it is compared with a binary column."""
+    """How a store spells two kinds of constant: bytes as a string and, if it can, a time as a number."""
 
-    read_binary: Callable[[str], bytes]
+    read_binary: Callable[[str], bytes] = str.encode
+    read_epoch: Callable[[Decimal], datetime] | None = None
 
     def alike(self, *terms: Term) -> list[Term]:
         """Return terms in one kind. A quoted constant takes the kind of the others, and else the widest kind wins."""
@@ -60,6 +63,8 @@ class Coercion:
             return self.to(replace(term, kind="text" if kind in ("date", "timestamp") else kind), kind)
         if isinstance(term, Constant) and (term.kind == "text" or (term.kind, kind) == ("number", "boolean")):
             return self._read(str(term.value), kind, among)
+        if isinstance(term, Constant) and term.kind == "number" and kind in ("date", "timestamp") and self.read_epoch:
+            return self.to(Constant(self.read_epoch(term.value), "timestamp"), kind)
         if f"{term.kind} as {kind}" in CASTS:
             return call(f"{term.kind} as {kind}", [term], kind)
         if term.kind == "text" and kind in ("float", "double"):

@@ -210,6 +210,7 @@ def test_times_in_a_sort_key_compare_as_times_however_they_are_stored(dynamo, ta
         "at < '2024-01-31 12:00:00'": "abe",
         "at >= TIMESTAMP '2024-01-31 12:00:00'": "cd",
         "at = '2024-01-31 11:00:00'": "b",
+        "at > 1706698800": "cd",
         "at BETWEEN DATE '2024-01-31' AND '2024-01-31T16:00:00+01:00'": "abc",
     }.items():
         plan = plan_of(dynamo, f"id = 'k' AND {test}", {"id": "string", "at": "timestamp"})
@@ -234,8 +235,9 @@ def test_attributes_that_do_not_fit_their_column(dynamo):
     assert names_read(dynamo, plan_of(dynamo, "n IS NULL", columns)) == "c"
     assert names_read(dynamo, plan_of(dynamo, "n IS NULL", columns, "null")) == "bcd"
     assert names_read(dynamo, plan_of(dynamo, "n <> 7", columns, "null")) == "a"
-    with pytest.raises(InputError, match=r"2\.5.* does not fit int"):
-        names_read(dynamo, plan_of(dynamo, "n <> 7", columns))
+    assert names_read(dynamo, plan_of(dynamo, "n <> 7", columns)) == "ad"
+    with pytest.raises(InputError, match=r"one.* does not fit timestamp"):
+        names_read(dynamo, plan_of(dynamo, "n > '2024-01-01'", {"n": "timestamp"}))
 
 
 def test_fields_of_a_struct_have_their_declared_types(dynamo):

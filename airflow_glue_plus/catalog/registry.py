@@ -19,6 +19,16 @@ def _input_format(table: Table) -> str:
     return str(table.storage.get("InputFormat", "")).lower()
 
 
+def _is_spark_text(table: Table) -> bool:
+    return any(table.has("spark.sql.sources.provider", provider) for provider in ("csv", "json"))
+
+
+def _has_sequence_files(table: Table) -> bool:
+    """Spark and Trino also put this input format, as a placeholder, on tables that Hive cannot read."""
+    is_delta = table.has("spark.sql.sources.provider", "delta") or table.has("table_type", "delta")
+    return "sequencefile" in _input_format(table) and not (is_delta or _is_spark_text(table))
+
+
 # Most of these declare the SerDe of Parquet, ORC or text, yet their files are not their rows.
 _REFUSED: tuple[tuple[str, Callable[[Table], bool], str], ...] = (
     (
@@ -37,7 +47,7 @@ _REFUSED: tuple[tuple[str, Callable[[Table], bool], str], ...] = (
     ),
     ("a transactional (ACID) Hive table", lambda t: t.has("transactional", "true"), _OWN_FORMAT),
     ("a table of symlink manifests", lambda t: "symlink" in _input_format(t), _OWN_FORMAT),
-    ("a table of SequenceFiles", lambda t: "sequencefile" in _input_format(t), _OWN_FORMAT),
+    ("a table of SequenceFiles", _has_sequence_files, _OWN_FORMAT),
     ("a CloudTrail table", lambda t: "cloudtrail" in _input_format(t), _OWN_FORMAT),
 )
 

@@ -33,6 +33,10 @@ class Misfits:
         self._count += 1
         self._first = self._first or fault
 
+    def tolerate(self) -> None:
+        """Count faults from now on, for a table that itself asks for nulls in place of bad values."""
+        self._policy = "null"
+
     def summarise(self) -> None:
         """Log what was let through."""
         if self._count:

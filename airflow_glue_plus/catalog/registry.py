@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
+from airflow_glue_plus.catalog.formats.spark_tables import is_spark_text
 from airflow_glue_plus.catalog.table import Table, TableFormat
 from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
 
@@ -19,14 +20,10 @@ def _input_format(table: Table) -> str:
     return str(table.storage.get("InputFormat", "")).lower()
 
 
-def _is_spark_text(table: Table) -> bool:
-    return any(table.has("spark.sql.sources.provider", provider) for provider in ("csv", "json"))
-
-
 def _has_sequence_files(table: Table) -> bool:
     """Spark and Trino also put this input format, as a placeholder, on tables that Hive cannot read."""
     is_delta = table.has("spark.sql.sources.provider", "delta") or table.has("table_type", "delta")
-    return "sequencefile" in _input_format(table) and not (is_delta or _is_spark_text(table))
+    return "sequencefile" in _input_format(table) and not (is_delta or is_spark_text(table))
 
 
 # Most of these declare the SerDe of Parquet, ORC or text, yet their files are not their rows.
@@ -95,4 +92,5 @@ def _built_in() -> tuple[TableFormat, ...]:
         from airflow_glue_plus.catalog.formats import csv, delta, dynamodb, iceberg, json, orc, parquet
 
     # Iceberg and Delta tables may declare Parquet's SerDe, and a table of files may name the DynamoDB table it is for.
-    return (iceberg.Iceberg(), delta.Delta(), parquet.Parquet(), orc.Orc(), json.Json(), csv.Csv(), dynamodb.DynamoDB())
+    files = (parquet.ParquetByPosition(), parquet.Parquet(), orc.Orc(), json.Json(), csv.Csv())
+    return (iceberg.Iceberg(), delta.Delta(), *files, dynamodb.DynamoDB())

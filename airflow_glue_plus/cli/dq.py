@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -17,6 +18,8 @@ from airflow_glue_plus.errors import GluePlusWarning, InputError, needs_extra
 
 if TYPE_CHECKING:
     from airflow_glue_plus.aws.quality_tables import TableEvaluator
+
+_TEMPLATE = re.compile(r"\{\{-?\s*[A-Za-z_('\"].*?\}\}|\{%-?\s*[a-z].*?%\}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,6 +76,8 @@ def _check(args: argparse.Namespace) -> int:
     ruleset, min_score, data = _read(args.file), to_score(args.min_score), _Data(args)
     if not ruleset.rules:
         raise InputError(f"{args.file} has only analyzers, so there is nothing to check.")
+    for rule in ruleset.rules:
+        _refuse_template(str(rule), str(args.file))
     names = {alias: alias for alias in aliases(ruleset) if "." in alias}
     for pair in args.reference:
         alias, _, name = pair.partition("=")
@@ -113,6 +118,8 @@ class _Data:
         self._evaluator: TableEvaluator | None = None
 
     def open(self, name: str, partition_filter: str | None = None) -> Any:
+        _refuse_template(name, "The name of the data")
+        _refuse_template(partition_filter or "", "--partition-filter")
         if not self._local.is_path(name):
             return self._catalog().source(name, partition_filter)
         if partition_filter:
@@ -142,6 +149,13 @@ def _read(path: Path) -> Ruleset:
     for warning in ruleset.warnings:
         print(f"glue-plus: warning: {path}, {warning}", file=sys.stderr)
     return ruleset
+
+
+def _refuse_template(text: str, where: str) -> None:
+    """A condition such as ``day = '{{ ds }}'`` would match no row, and so pass."""
+    found = _TEMPLATE.search(text)
+    if found:
+        raise InputError(f"{where} has the template {found[0]}, which only Airflow renders. Put a value in its place.")
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,43 +1,34 @@
-"""Local files as tables. They have no catalog entry, so their columns and types come from the files themselves."""
+"""Local files as tables. Each is described as the catalog would describe it, and read by the catalog's readers."""
 
 from __future__ import annotations
 
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote
 
-import duckdb
 import pyarrow as pa
-import pyarrow.dataset
 
+from airflow_glue_plus.catalog.conform import conform, make_batch
+from airflow_glue_plus.catalog.misfits import Misfits
+from airflow_glue_plus.catalog.partitions import NULL_PARTITION
+from airflow_glue_plus.cli.dq_formats import ENDINGS, LocalFile, describe, format_of_name
+from airflow_glue_plus.cli.dq_types import merge_columns, merge_stored, settled, type_of_texts
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.quality.sources import DatasetSource, File, Source
-
-_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    ".parquet": "parquet",
-    ".orc": "orc",
-}
-_DELIMITERS = ",;\t|"
-# Dates stay text, which date rules read: guessing their order could misread them.
-_CSV_TYPES = ["BOOLEAN", "BIGINT", "DOUBLE", "VARCHAR"]
-_CSV_ADVICE = " It must be UTF-8, with the header on line 1, as many fields on each line, and one kind of line end."
+from airflow_glue_plus.quality.sources import File, Source
 
 
 def is_path(name: str) -> bool:
     """Whether a name means a local file and not ``database.table``."""
-    return not re.fullmatch(r"[^./\\]+\.[^./\\]+", name) or Path(name).exists() or _format(Path(name)) is not None
+    return not re.fullmatch(r"[^./\\]+\.[^./\\]+", name) or Path(name).exists() or format_of_name(name) is not None
 
 
 def local_files(path: Path) -> list[File]:
     """A file, or those below a folder that are not hidden or markers."""
-    below = (p for p in path.rglob("*") if not any(part[0] in "._" for part in p.relative_to(path).parts))
+    below = (p for p in path.rglob("*") if not any(_is_hidden(part) for part in p.relative_to(path).parts))
     found = ((p, p.stat()) for p in sorted(below if path.is_dir() else [path]) if p.is_file())
     return [File(str(p), s.st_size, datetime.fromtimestamp(s.st_mtime, UTC), partial(_checksum, p)) for p, s in found]
 
@@ -46,83 +37,79 @@ class LocalSource(Source):
     """A file, or a folder of files of one format with Hive's ``key=value`` folders."""
 
     def __init__(self, path: Path, delimiter: str | None = None, nulls: Sequence[str] = ()) -> None:
-        self._path, self._files = path, [file.uri for file in local_files(path)]
-        if not self._files:
-            if str(path).startswith(("s3:", "s3a:")):
-                raise InputError("Data in S3 is read through its catalog table. Name a database.table, or download it.")
-            raise InputError(f"There is no local file at {path}. Name a file, a folder, or a catalog database.table.")
-        formats = {_format(Path(file)) for file in self._files}
-        if None in formats or len(formats) > 1:
-            raise InputError(
-                f"Cannot tell the format of {path}. Its files must all end in one of {', '.join(_FORMATS)}."
-            )
-        (self._format,) = formats
-        self.read_once = self._format in ("csv", "json")
-        self._options: dict[str, Any] = {
-            "hive_partitioning": path.is_dir(),
-            "sample_size": -1,
-            "union_by_name": path.is_dir(),
-        }
-        with self._explained():
-            if self._format == "csv":
-                self._options |= self._dialect(delimiter, nulls)
-            if self.read_once:
-                self.schema = self._relation().limit(0).to_arrow_table().schema
-            else:
-                self._dataset = DatasetSource(
-                    pyarrow.dataset.dataset(
-                        self._files, format=self._format, partitioning="hive", partition_base_dir=str(path)
-                    )
-                )
-                self.schema = self._dataset.schema
+        found = local_files(path)
+        kind = _one_format(path, found)
+        filled = [Path(file.uri) for file in found if file.size]  # Spark leaves an empty file for an idle task.
+        if not filled:
+            raise InputError(f"{path} is empty.")
+        self.read_once = kind in ("csv", "json")
+        self._files = [describe(file, kind, delimiter, nulls) for file in filled]
+        if kind == "csv":
+            _check_same_columns(self._files)
+        if self.read_once:
+            columns = merge_columns((field.name, field.type) for file in self._files for field in file.columns)
+        else:
+            columns = merge_stored([file.columns for file in self._files], path)
+        # A folder's name adds a column, but never takes the place of one that its files have.
+        self._folders = [_folder_values(file.path, path) for file in self._files]
+        from_folders = [
+            (key, type_of_texts(pa.array([value], pa.string())))
+            for values in self._folders
+            for key, value in values.items()
+            if key not in map(str.lower, columns)
+        ]
+        merged = merge_columns([*columns.items(), *from_folders])
+        if not merged:
+            raise InputError(f"{path} has no columns.")
+        self.schema = pa.schema((name, settled(found_type)) for name, found_type in merged.items())
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        with self._explained():
-            if self.read_once:
-                yield from (batch.select(columns) for batch in self._relation().to_arrow_reader(2**16))
-            else:
-                yield from self._dataset.batches(columns)
+        wanted = pa.schema(map(self.schema.field, columns))
+        for file, values in zip(self._files, self._folders, strict=True):
+            for batch in file.batches(wanted):
+                arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
+                for key in values.keys() - map(str.lower, arrays):
+                    arrays[key] = pa.repeat(pa.scalar(values[key], pa.string()), batch.num_rows)
+                schema = pa.schema((name, array.type) for name, array in arrays.items())
+                whole = make_batch(list(arrays.values()), schema, batch.num_rows)
+                yield conform(whole, wanted, Misfits(str(file.path)))
 
-    def _relation(self) -> duckdb.DuckDBPyRelation:
-        config: Any = {"autoinstall_known_extensions": False, "threads": 2}
-        self._connection = duckdb.connect(config=config)
-        files = [re.sub(r"[*?\[]", r"[\g<0>]", file) for file in self._files]
-        options = "".join(f", {name} = ${name}" for name in self._options)
-        return self._connection.sql(
-            f"FROM read_{self._format}($files{options})", params={"files": files, **self._options}
-        )
 
-    def _dialect(self, delimiter: str | None, nulls: Sequence[str]) -> dict[str, Any]:
-        """The first line is the header, and settles the delimiter. No row is skipped or padded."""
-        with pa.input_stream(self._files[0]) as stream:
-            header = re.sub(rb'"[^"]+"', b"x", stream.read(2**20)).splitlines()[:1]
-        if not header:
-            raise InputError(f"{self._files[0]} is empty.")
-        found = [delimiter.replace("\\t", "\t")] if delimiter else [d for d in _DELIMITERS if d.encode() in header[0]]
-        if len(found) > 1:
+def _one_format(path: Path, files: Sequence[File]) -> str:
+    if not files:
+        if str(path).startswith(("s3:", "s3a:")):
+            raise InputError("Data in S3 is read through its catalog table. Name a database.table, or download it.")
+        raise InputError(f"There is no local file at {path}. Name a file, a folder, or a catalog database.table.")
+    kind, *others = {format_of_name(file.uri) for file in files}
+    if kind is None or others:
+        raise InputError(f"Cannot tell the format of {path}. Its files must all end in one of {', '.join(ENDINGS)}.")
+    return kind
+
+
+def _check_same_columns(files: Sequence[LocalFile]) -> None:
+    """A file with another header would leave columns of nulls. The order of the columns may differ."""
+    first = files[0]
+    for file in files[1:]:
+        odd = set(map(str.lower, first.columns.names)) ^ set(map(str.lower, file.columns.names))
+        if odd:
             raise InputError(
-                f"The header of {self._path} has both {found[0]!r} and {found[1]!r}. Choose with --delimiter."
+                f"{file.path} has another header than {first.path}: only one of them has {min(odd)!r}. "
+                "Check them apart."
             )
-        names = header[0].split([*found, ","][0].encode())
-        if sum(not name.strip() for name in names) > len(names) / 2:
-            raise InputError(f"Line 1 of {self._path} must name the columns. Remove any title above the header.")
-        fixed = {"header": True, "skip": 0, "quote": '"', "escape": '"', "comment": "", "strict_mode": True}
-        return fixed | {"delim": [*found, ","][0], "nullstr": ["", *nulls], "auto_type_candidates": _CSV_TYPES}
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (duckdb.Error, pa.ArrowException, OSError) as error:
-            lines = str(error).partition("Possible")[0].partition("The search space")[0].split("\n")
-            advice = _CSV_ADVICE * (self._format == "csv")
-            raise InputError(
-                f"Cannot read {self._path} as {self._format}: {' '.join(lines[:4]).strip()}{advice}"
-            ) from None
 
 
-def _format(path: Path) -> str | None:
-    return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+def _folder_values(file: Path, root: Path) -> dict[str, str | None]:
+    """Return what the ``key=value`` folders between ``root`` and a file say."""
+    values: dict[str, str | None] = {}
+    for folder in file.relative_to(root).parts[:-1]:
+        key, _, value = folder.partition("=")
+        if key and "=" in folder:
+            values[unquote(key).lower()] = None if value in ("", NULL_PARTITION) else unquote(value)
+    return values
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def _checksum(path: Path, algorithm: str) -> str:

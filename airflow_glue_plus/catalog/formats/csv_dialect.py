@@ -2,100 +2,169 @@
 
 from __future__ import annotations
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
-import pyarrow as pa
-
-from airflow_glue_plus.catalog.formats.text import MAX_LINE, line_count
+from airflow_glue_plus.catalog.formats.settings import flag, line_count, spark_provider
 from airflow_glue_plus.catalog.table import Table
-from airflow_glue_plus.errors import UnsupportedError
+from airflow_glue_plus.errors import InputError, UnsupportedError
 
 OPEN_CSV = "org.apache.hadoop.hive.serde2.OpenCSVSerde"
 LAZY_SIMPLE = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 
+# OpenCSVSerde always has an escape character, and drops it from values. With one that text does not hold, it reads
+# standard CSV, in which C:\temp is just that.
+NO_ESCAPE = "\x10"
+NEW_TABLE_SETTINGS = {"separatorChar": ",", "quoteChar": '"', "escapeChar": NO_ESCAPE, "serialization.null.format": ""}
+
+_SETTINGS_OF_VERSION_0_1 = {"separatorChar": ",", "quoteChar": '"', "serialization.null.format": ""}
+_OWN_FILE = re.compile(r"(^|/)part-[0-9a-f]{32}\.csv$")
+# Hive's separators below the third level: the control characters that mean nothing in text.
+_DEEP_SEPARATORS = "".join(map(chr, (*range(4, 9), 11, *range(14, 27), *range(28, 32))))
+
+
+class Syntax(Enum):
+    """The rules by which a line is split into fields."""
+
+    OPEN_CSV = auto()
+    LAZY_SIMPLE = auto()
+    SPARK = auto()
+    STANDARD = auto()  # RFC 4180, as spreadsheets and Python write it
+
 
 @dataclass(frozen=True)
 class Dialect:
-    """The settings of either SerDe. ``nesting`` holds the separators inside arrays, maps and structs."""
+    """The settings of a CSV file.
 
+    :param nulls: The texts that mean null. The first is the one that is written.
+    :param nesting: The separators inside arrays, maps and structs, level by level.
+    :param last_takes_rest: Whether the last column holds the rest of the line, separators included.
+    :param escapes_line_breaks: Whether a line break in a value may be written as an escape.
+    :param numeric_times: Whether a whole number is a date or a timestamp, as Athena has it for OpenCSVSerde.
+    :param same_width: Whether every row must have as many fields as the header.
+    """
+
+    syntax: Syntax
     separator: str
-    quote: str | None
-    escape: str | None
-    null: str | None
-    header_lines: int
-    nesting: str
-    open_csv: bool
+    quote: str | None = None
+    escape: str | None = None
+    nulls: tuple[str, ...] = ()
+    header_lines: int = 0
+    nesting: str = ""
+    last_takes_rest: bool = False
+    escapes_line_breaks: bool = False
+    numeric_times: bool = False
+    same_width: bool = False
 
     @classmethod
     def of(cls, table: Table) -> Dialect:
         """Read a table's settings, with the defaults of its SerDe."""
-        open_csv = table.serde.lower() != LAZY_SIMPLE.lower()
-        separator: str | None
-        if open_csv:
-            separator = _character(table, "separatorchar", "field.delim", "delimiter") or ","
-            quote: str | None = _character(table, "quotechar") or '"'
-            escape = _character(table, "escapechar")
+        if spark_provider(table):
+            dialect = _of_spark(table)
+        elif table.serde.lower() == LAZY_SIMPLE.lower():
+            dialect = _of_lazy_simple(table)
         else:
-            separator = _character(table, "field.delim", "delimiter", "serialization.format")
-            quote = _character(table, "quote.delim") or ('"' if table.has("areColumnsQuoted", "true") else None)
-            escape = _character(table, "escape.delim")
+            dialect = _of_open_csv(table)
+        if dialect.separator in (dialect.quote, dialect.escape) or (dialect.quote and dialect.quote == dialect.escape):
+            raise InputError(f"Table {table.name}: its separator, quote and escape characters must differ.")
         # Hive before 3.0 misspelt the key, and its tables still carry it.
         items = _character(table, "collection.delim", "colelction.delim") or "\x02"
-        return cls(
-            separator=separator or "\x01",
-            quote=quote,
-            escape=None if escape == quote else escape,
-            null=table.properties.get("serialization.null.format", None if open_csv else "\\N"),
-            header_lines=line_count(table, "skip.header.line.count"),
-            nesting=items + (_character(table, "mapkey.delim") or "\x03") + "\x04\x05\x06\x07\x08",
-            open_csv=open_csv,
-        )
+        return replace(dialect, nesting=items + (_character(table, "mapkey.delim") or "\x03") + _DEEP_SEPARATORS)
+
+    @classmethod
+    def of_file(cls, table: Table, uri: str, first_lines: Sequence[str]) -> Dialect:
+        """Return the table's dialect, except for the standard CSV that version 0.1 wrote and declared."""
+        dialect = cls.of(table)
+        if _OWN_FILE.search(uri):
+            is_old = dialect.line_end == "\n" and any(line.endswith("\r\n") for line in first_lines[:1000])
+        else:
+            is_old = table.storage.get("SerdeInfo", {}).get("Parameters") == _SETTINGS_OF_VERSION_0_1
+            is_old = is_old and dialect.syntax is Syntax.OPEN_CSV and "escapechar" not in table.properties
+        if not is_old:
+            return dialect
+        if dialect.syntax is Syntax.OPEN_CSV and _character(table, "escapechar") in (None, dialect.quote):
+            dialect = replace(dialect, escape=None)
+        return replace(dialect, syntax=Syntax.STANDARD)
 
     @property
-    def options(self) -> dict[str, Any]:
-        """The settings for Python's csv module."""
-        quoting = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
-        return {"delimiter": self.separator, "quotechar": self.quote, "escapechar": self.escape, "quoting": quoting}
+    def line_end(self) -> str:
+        """What ends a written line. Version 0.1 always wrote CRLF, which now marks its files in any other dialect."""
+        return "\r\n" if self.escape == NO_ESCAPE else "\n"
 
-    def records(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        """Split lines into records. A quote that is never closed raises ``csv.Error``."""
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-        if self.escape and self.null and self.escape in self.null:
-            # Keep the null marker through unescaping.
-            separator, escape = re.escape(self.separator), re.escape(self.escape)
-            marker = re.compile(rf"(?<![^{separator}])(?<!{escape}.){re.escape(self.null)}(?![^{separator}\r\n])")
-            doubled = self.null.replace(self.escape, self.escape * 2)
-            lines = (marker.sub(lambda _: doubled, line) for line in lines)
-        return csv.reader(lines, strict=True, **self.options)
+    @property
+    def only_bare_empty_is_null(self) -> bool:
+        """Whether an empty field is null, but ``""`` is an empty string."""
+        return self.syntax is Syntax.OPEN_CSV and self.nulls == ("",)
 
-    def unnest(self, text: str | None, target: pa.DataType, level: int = 0) -> Any:
-        """Split the text of an array, map or struct into Python values."""
-        if text is None or text == self.null:
-            return None
-        if not pa.types.is_nested(target) or level + 1 >= len(self.nesting):
-            return text
-        parts = text.split(self.nesting[level]) if text else []
-        if pa.types.is_struct(target):
-            return {f.name: self.unnest(part, f.type, level + 1) for f, part in zip(target, parts, strict=False)}
-        if pa.types.is_map(target):
-            pairs = (part.partition(self.nesting[level + 1]) for part in parts)
-            return {k: self.unnest(v if found else None, target.item_type, level + 2) for k, found, v in pairs}
-        return [self.unnest(part, target.value_type, level + 1) for part in parts]
+
+def _of_open_csv(table: Table) -> Dialect:
+    quote = _character(table, "quotechar") or '"'
+    escape = _character(table, "escapechar")
+    if not table.serde and escape is None:
+        syntax = Syntax.STANDARD  # Only a classification says that this is CSV.
+    else:
+        syntax = Syntax.OPEN_CSV
+        if escape in (None, '"'):  # Hive takes a double quote to mean that none was set.
+            escape = "\\"
+    if escape == quote:
+        syntax, escape = Syntax.STANDARD, None
+    null = table.properties.get("serialization.null.format")
+    return Dialect(
+        syntax,
+        separator=_character(table, "separatorchar", "field.delim", "delimiter") or ",",
+        quote=quote,
+        escape=escape,
+        nulls=() if null is None else (null,),
+        header_lines=line_count(table, "skip.header.line.count"),
+        numeric_times=True,
+    )
+
+
+def _of_lazy_simple(table: Table) -> Dialect:
+    quote = _character(table, "quote.delim")
+    if quote is None and table.has("areColumnsQuoted", "true"):
+        quote = '"'
+    escape = None
+    if "escape.delim" in table.properties:
+        escape = _character(table, "escape.delim") or "\\"
+    return Dialect(
+        Syntax.STANDARD if quote else Syntax.LAZY_SIMPLE,
+        separator=_character(table, "field.delim", "delimiter", "serialization.format") or "\x01",
+        quote=quote,
+        escape=None if escape == quote else escape,
+        nulls=(table.properties.get("serialization.null.format", "\\N"),),
+        header_lines=line_count(table, "skip.header.line.count"),
+        last_takes_rest=flag(table, "serialization.last.column.takes.rest"),
+        escapes_line_breaks=flag(table, "serialization.escape.crlf"),
+    )
+
+
+def _of_spark(table: Table) -> Dialect:
+    quote, escape = _character(table, "quote") or '"', _character(table, "escape") or "\\"
+    if flag(table, "multiline") and escape != quote:
+        raise UnsupportedError(f"Table {table.name}: multiLine is supported only where escape is the quote character.")
+    return Dialect(
+        Syntax.STANDARD if escape == quote else Syntax.SPARK,
+        separator=_character(table, "sep", "delimiter") or ",",
+        quote=quote,
+        escape=None if escape == quote else escape,
+        nulls=("", table.properties.get("nullvalue", "")),
+        header_lines=int(flag(table, "header")),
+    )
 
 
 def _character(table: Table, *keys: str) -> str | None:
     """Return the first of some properties that is set: a character, its code (``9``) or its escape (``\\t``)."""
     for key in keys:
         if value := table.properties.get(key):
+            character = value
             if value.isdecimal() and int(value) < 128:
-                return chr(int(value))
-            if re.fullmatch(r"\\(t|\\|[0-7]{3}|u[0-9a-fA-F]{4})", value):
-                return value.encode().decode("unicode_escape")
-            if len(value) > 1 or value in "\r\n":
+                character = chr(int(value))
+            elif re.fullmatch(r"\\(t|n|r|\\|[0-7]{3}|u[0-9a-fA-F]{4})", value):
+                character = value.encode().decode("unicode_escape")
+            if len(character) > 1 or character in "\r\n":
                 raise UnsupportedError(f"Table {table.name}: {key} must be one character within a line, not {value!r}.")
-            return value
+            return character
     return None

@@ -7,79 +7,102 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import chain
 from typing import Any, ClassVar
 
 import pyarrow as pa
 import pyarrow.json
 
-from airflow_glue_plus.catalog.conform import from_values, make_batch
-from airflow_glue_plus.catalog.file_format import FileFormat, Source
-from airflow_glue_plus.catalog.formats.text import TEXT_STORAGE, as_text, blocks
-from airflow_glue_plus.catalog.misfits import BadValueError
+from airflow_glue_plus.catalog.conform import from_values, has_infinity, make_batch
+from airflow_glue_plus.catalog.file_format import Source
+from airflow_glue_plus.catalog.formats.columns import stored_names
+from airflow_glue_plus.catalog.formats.json_keys import Keys
+from airflow_glue_plus.catalog.formats.json_records import (
+    JsonObject,
+    json_path,
+    numbered_blocks,
+    objects_at_path,
+    objects_of_lines,
+)
+from airflow_glue_plus.catalog.formats.layout import refuse_names
+from airflow_glue_plus.catalog.formats.serde import SerDeFormat
+from airflow_glue_plus.catalog.formats.settings import line_count, spark_provider
+from airflow_glue_plus.catalog.formats.text import TEXT_STORAGE, as_text, check_times_read_back, encode_lines
+from airflow_glue_plus.catalog.formats.time_formats import TimeFormats
 from airflow_glue_plus.catalog.table import Table
+from airflow_glue_plus.errors import UnsupportedError
 
-_SPACE = re.compile(r"\s*")
-
-
-class _Fraction(float):
-    """A number that remembers its digits, for decimal and string columns."""
-
-    text: str
-
-    def __new__(cls, text: str) -> _Fraction:
-        number = super().__new__(cls, text)
-        number.text = text
-        return number
-
-    def __str__(self) -> str:
-        return self.text
+_OPENX = "org.openx.data.jsonserde.JsonSerDe"
 
 
-_DECODER = json.JSONDecoder(parse_float=_Fraction, strict=False)
-
-
-class Json(FileFormat):
+class Json(SerDeFormat):
     """Arrow parses blocks whose keys and types are just as declared. Python's slower json module does the others."""
 
     name = "json"
-    serdes = (
-        "org.openx.data.jsonserde.JsonSerDe",
-        "org.apache.hive.hcatalog.data.JsonSerDe",
-        "org.apache.hadoop.hive.serde2.JsonSerDe",
-    )
+    serdes = (_OPENX, "org.apache.hive.hcatalog.data.JsonSerDe", "org.apache.hadoop.hive.serde2.JsonSerDe")
     storage: ClassVar[Mapping[str, Any]] = TEXT_STORAGE
 
-    def read(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        keys = _keys(source.table)
-        regular = None if any(key != name for name, key in keys.items()) else _parse_options(source.table)
-        lines_before = rows = 0
-        for lines in blocks(source):
+    def matches(self, table: Table) -> bool:
+        return spark_provider(table) == "json" or super().matches(table)
+
+    def decode(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        return _Reader(source, schema).batches()
+
+    def encode(self, table: Table, rows: pa.Table) -> bytes:
+        keys = Keys(table)
+        if json_path(table) not in ("", "$"):
+            raise UnsupportedError(f"{table.name} has a jsonPath, and writing such documents is not supported.")
+        if keys.mapped and table.serde.lower() not in ("", _OPENX.lower()):
+            raise UnsupportedError(
+                f"The SerDe of {table.name} ignores mapping.*, so it would not find what is written."
+            )
+        check_times_read_back(table, rows)
+        row_type = pa.struct(rows.schema)
+        records = (row for batch in rows.to_batches(8192) for row in batch.to_pylist(maps_as_pydicts="lossy"))
+        header = ["{}"] * line_count(table, "skip.header.line.count")
+        return encode_lines(table, chain(header, (_dumps(keys.for_writing(row, row_type)) for row in records)))
+
+
+class _Reader:
+    def __init__(self, source: Source, schema: pa.Schema) -> None:
+        self.source = source
+        self.schema = schema
+        self.keys = Keys(source.table)
+        self.times = TimeFormats(source.table)
+        self.rows = 0
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        path = json_path(self.source.table)
+        if path:
+            yield from map(self._from_objects, objects_at_path(self.source, path))
+            return
+        regular = None if self.keys.mapped or self.times else _parse_options(self.source.table)
+        for number, lines in numbered_blocks(self.source):
             batch = _parse_regular(lines, regular) if regular else None
             if batch is None:
                 regular = None
-                records = list(_records(source, lines, lines_before))
-                if not rows and all(
-                    record.keys().isdisjoint(key.lower() for key in keys.values()) for record in records
-                ):
-                    source.check_names({key: None for record in records for key in record})
-                columns = ((field, keys[field.name].lower()) for field in schema)
-                arrays = [from_values([r.get(key) for r in records], f, source.misfits, rows) for f, key in columns]
-                batch = make_batch(arrays, schema, len(records))
-            yield batch
-            lines_before += len(lines)
-            rows += batch.num_rows
+                yield self._from_objects(list(objects_of_lines(self.source, lines, number)))
+            else:
+                self.rows += batch.num_rows
+                yield batch
 
-    def encode(self, table: Table, rows: pa.Table) -> bytes:
-        named = rows.rename_columns([_keys(table)[name] for name in rows.column_names])
-        records = (row for batch in named.to_batches(8192) for row in batch.to_pylist(maps_as_pydicts="lossy"))
-        text = "".join(_dumps(record) + "\n" for record in records)
-        return text.encode(table.properties.get("serialization.encoding", "utf-8"))
-
-
-def _keys(table: Table) -> dict[str, str]:
-    """Return each column's key, which OpenX's ``mapping.<column>`` can rename."""
-    properties = table.properties
-    return {name: properties.get(f"mapping.{name.lower()}", name) for name in table.schema.names}
+    def _from_objects(self, objects: Sequence[JsonObject]) -> pa.RecordBatch:
+        keys = self.keys
+        records = [keys.folded(found) for found in objects]
+        held = set(chain.from_iterable(records))
+        if not self.rows and held and held.isdisjoint(map(keys.sought, stored_names(self.source.table))):
+            refuse_names(self.source, dict.fromkeys(chain.from_iterable(objects)))
+        fields = [field for field in self.schema if keys.sought(field.name) in held]
+        parse_time = self.times.parse if self.times else None
+        arrays = []
+        for field in fields:
+            key = keys.sought(field.name)
+            values = [record.get(key) for record in records]
+            if pa.types.is_nested(field.type):
+                values = [keys.for_reading(value, field.type) for value in values]
+            arrays.append(from_values(values, field, self.source.misfits, self.rows, parse_time))
+        self.rows += len(records)
+        return make_batch(arrays, pa.schema(fields), len(records))
 
 
 def _parse_options(table: Table) -> pyarrow.json.ParseOptions:
@@ -90,7 +113,10 @@ def _parse_options(table: Table) -> pyarrow.json.ParseOptions:
 
 
 def _parse_regular(lines: Sequence[str], options: pyarrow.json.ParseOptions) -> pa.RecordBatch | None:
-    if re.search(r"\b(binary|map)\b", str(options.explicit_schema)) or not all(line[0] == "{" for line in lines):
+    # Arrow would misread the first two, and let a decimal that is too large wrap around.
+    if re.search(r"\b(binary|map<|decimal128)", str(options.explicit_schema)):
+        return None
+    if not lines or not all(line[0] == "{" for line in lines):
         return None
     content = "".join(lines).encode()
     try:
@@ -98,32 +124,14 @@ def _parse_regular(lines: Sequence[str], options: pyarrow.json.ParseOptions) -> 
         parsed = pyarrow.json.read_json(pa.BufferReader(content), read, options)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
-    return parsed.combine_chunks().to_batches()[0] if parsed.num_rows == len(lines) else None
-
-
-def _records(source: Source, lines: Sequence[str], lines_before: int) -> Iterator[dict[str, Any]]:
-    """Yield each object with its keys in lower case. Firehose writes many on a line, with nothing between them."""
-    for number, raw in enumerate(lines, lines_before + 1):
-        line, position = raw.strip(), 0
-        while position < len(line):
-            try:
-                value, position = _DECODER.raw_decode(line, position)
-            except (ValueError, RecursionError) as error:
-                value, position = getattr(error, "msg", "nested too deeply, or a number is too long"), len(line)
-                fault = f"is not valid JSON ({value})"
-            else:
-                fault = "is not a JSON object"
-            if isinstance(value, dict):
-                yield {key.lower(): item for key, item in value.items()}
-            elif number == 1 and (line.startswith("[") or line == "{"):
-                raise BadValueError(
-                    f"{source.file.uri} is a JSON array or is indented. A JSON table needs each object on one line."
-                )
-            else:
-                if not source.table.has("ignore.malformed.json", "true"):
-                    source.misfits.report(f"line {number} {fault}")
-                yield {}
-            position = _SPACE.match(line, position).end()  # type: ignore[union-attr]
+    if parsed.num_rows != len(lines):
+        return None
+    batch = parsed.combine_chunks().to_batches()[0]
+    if any(has_infinity(column) for column in batch):
+        return None  # It may stand for a number that is too large.
+    # Arrow adds the declared columns that the file lacks.
+    names = batch.schema.names
+    return batch.select([n for n in names if batch[n].null_count < len(lines) or f'"{n}"'.encode() in content])
 
 
 def _dumps(value: Any) -> str:

@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airflow_glue_plus.catalog.conform import locate
-from airflow_glue_plus.catalog.file_format import FileFormat, Source
+from airflow_glue_plus.catalog.file_format import Source
+from airflow_glue_plus.catalog.formats.calendars import OldCalendar
+from airflow_glue_plus.catalog.formats.columns import pick_columns, renamed
+from airflow_glue_plus.catalog.formats.serde import SerDeFormat
+from airflow_glue_plus.catalog.formats.settings import flag
 from airflow_glue_plus.catalog.storage import DataFile
 from airflow_glue_plus.catalog.table import Table
 
@@ -18,12 +21,13 @@ if TYPE_CHECKING:
     import pyarrow.dataset
     from mypy_boto3_s3 import S3Client
 
+_BY_POSITION = "parquet.column.index.access"
 _BATCH_BYTES = 16 * 2**20
 _BATCH_ROWS = 131_072
 _WHOLE_FILE = 64 * 2**10  # Arrow reads this much to find the footer.
 
 
-class Parquet(FileFormat):
+class Parquet(SerDeFormat):
     """Fetches only the wanted columns, one row group at a time."""
 
     name = "parquet"
@@ -33,22 +37,29 @@ class Parquet(FileFormat):
         "OutputFormat": "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
     }
 
-    def read(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def decode(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         with source.open() as stream:
             content = pa.BufferReader(stream.read()) if source.file.size <= _WHOLE_FILE else stream
             file = pq.ParquetFile(content, pre_buffer=True, coerce_int96_timestamp_unit="us")
-            names = file.schema_arrow.names
-            source.check_names(names)
-            columns = [names[index] for index in locate(names, schema.names) if index is not None]
+            names = pick_columns(source, file.schema_arrow.names, schema, flag(source.table, _BY_POSITION))
+            columns, calendar = list(names), OldCalendar.of_parquet(file.metadata)
             for index in range(file.num_row_groups):
                 group = file.metadata.row_group(index)
                 rows = min(_BATCH_ROWS, max(1, _BATCH_BYTES * group.num_rows // max(_size(group, columns), 1)))
-                yield from file.iter_batches(rows, row_groups=[index], columns=columns)
+                for batch in file.iter_batches(rows, row_groups=[index], columns=columns):
+                    yield calendar.rebase(renamed(batch, names), source.file.uri)
 
     def encode(self, table: Table, rows: pa.Table) -> bytes:
         sink = pa.BufferOutputStream()
         pq.write_table(rows, sink)
         return bytes(sink.getvalue())
+
+
+class ParquetByPosition(Parquet):
+    """A table whose columns go by position. It is a class of its own as an Arrow dataset can only go by name."""
+
+    def matches(self, table: Table) -> bool:
+        return super().matches(table) and flag(table, _BY_POSITION)
 
 
 def _size(group: pq.RowGroupMetaData, columns: Sequence[str]) -> int:
@@ -80,6 +91,9 @@ def exact_dataset(
         except (pa.ArrowException, OSError):
             return None  # The reader says what is wrong with the file.
         exact = all(held.get(field.name) == (None if field.name in values else field.type) for field in schema)
+        calendar = OldCalendar.of_parquet(fragment.metadata)
+        if any(calendar.affects(field.type) for field in schema if field.name not in values):
+            return None
         # Arrow keeps a fragment's bytes until it has read all of it, so a fragment is one row group.
         return list(fragment.split_by_row_group()) if exact else None
 

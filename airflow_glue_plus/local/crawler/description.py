@@ -8,6 +8,7 @@ from typing import cast
 import pyarrow as pa
 
 from airflow_glue_plus.catalog.file_format import FileFormat
+from airflow_glue_plus.catalog.formats.csv_dialect import LAZY_SIMPLE, NO_ESCAPE, OPEN_CSV
 from airflow_glue_plus.catalog.hive_types import to_columns
 from airflow_glue_plus.catalog.registry import format_named
 from airflow_glue_plus.local.crawler.grouping import Found
@@ -17,8 +18,6 @@ from airflow_glue_plus.local.protocol import Json
 OWNER = "UPDATED_BY_CRAWLER"
 SKIP_HEADER = "skip.header.line.count"
 MAX_NAME_LENGTH = 128
-LAZY_SIMPLE = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
-OPEN_CSV = "org.apache.hadoop.hive.serde2.OpenCSVSerde"
 OPENX_JSON = "org.openx.data.jsonserde.JsonSerDe"
 
 
@@ -78,7 +77,10 @@ def _serde(finding: Finding) -> Json:
     if finding.classification == "json":
         library, parameters = OPENX_JSON, {"paths": ",".join(sorted(finding.columns))}
     elif finding.quote:
-        library, parameters = OPEN_CSV, {"separatorChar": finding.delimiter, "quoteChar": finding.quote}
+        library, parameters = (
+            OPEN_CSV,
+            {"separatorChar": finding.delimiter, "quoteChar": finding.quote, "escapeChar": NO_ESCAPE},
+        )
     elif finding.delimiter:
         library, parameters = LAZY_SIMPLE, {"field.delim": finding.delimiter}
     else:

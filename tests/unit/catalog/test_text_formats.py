@@ -2,17 +2,20 @@ import bz2
 import csv
 import gzip
 import io
+import json
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
+from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_glue_plus.catalog import BadValueError, DataFile, Source, Table
 from airflow_glue_plus.catalog.file_scan import read_file
-from airflow_glue_plus.catalog.formats.csv_dialect import LAZY_SIMPLE, OPEN_CSV
+from airflow_glue_plus.catalog.formats.csv_dialect import LAZY_SIMPLE, NEW_TABLE_SETTINGS, NO_ESCAPE, OPEN_CSV
 from airflow_glue_plus.catalog.misfits import Misfits
 from airflow_glue_plus.catalog.registry import format_of
 from airflow_glue_plus.errors import InputError
@@ -25,13 +28,17 @@ NOON = datetime.fromisoformat("2024-01-02 12:00")
 gzipped = partial(gzip.compress, mtime=0)  # The bytes are part of a test's id, so they must not hold the time.
 
 
-def read(content, serde=OPEN_CSV, columns=PEOPLE, properties=None, name="f.txt", policy="error"):
-    content = content.encode() if isinstance(content, str) else content
+def table_of(serde, columns, properties):
     storage = {
         "Columns": [{"Name": name, "Type": kind} for name, kind in columns.items()],
         "SerdeInfo": {"SerializationLibrary": serde, "Parameters": properties},
     }
-    table = Table({"DatabaseName": "db", "Name": "t", "StorageDescriptor": storage}, clients=None)
+    return Table({"DatabaseName": "db", "Name": "t", "StorageDescriptor": storage}, clients=None)
+
+
+def read(content, serde=OPEN_CSV, columns=PEOPLE, properties=None, name="f.txt", policy="error"):
+    content = content.encode() if isinstance(content, str) else content
+    table = table_of(serde, columns, properties)
     source = Source(table, DataFile(name, len(content)), Misfits(name, policy), lambda: io.BytesIO(content))
     return [
         tuple(row.values()) for batch in read_file(format_of(table), source, table.schema) for row in batch.to_pylist()
@@ -111,7 +118,7 @@ def test_each_serde_has_its_own_quotes_and_nulls():
     assert read('\\N,\\N\n,\n1,"a\n', LAZY_SIMPLE, properties=COMMA) == [(None, None), (None, ""), (1, '"a')]
     escaped = COMMA | {"escape.delim": "\\"}
     assert read("\\N,a\\,b\n1,\\N\n", LAZY_SIMPLE, properties=escaped) == [(None, "a,b"), (1, None)]
-    assert read(',\\N\n1,"a,""b""\nc"\n') == [(None, "\\N"), (1, 'a,"b"\nc')]
+    assert read(',\\N\n1,"a,""b""\nc"\n') == [(None, "N"), (1, 'a,"b"\nc')]
     assert read('NA,"a\\"b"\n', properties={"escapeChar": "\\", "serialization.null.format": "NA"}) == [(None, 'a"b')]
 
 
@@ -136,8 +143,8 @@ def test_nested_values():
 
 
 def test_json_numbers_keep_their_digits_and_objects_their_text():
-    content = '{"d":12345678901234567890.123456789,"s":{"a":[1.5]}}\n{"s":1.10}'
-    expected = [(Decimal("12345678901234567890.123456789"), '{"a":[1.5]}'), (None, "1.10")]
+    content = '{"d":12345678901234567890.123456789,"s":{"a":[1.50]}}\n{"s":1.10}'
+    expected = [(Decimal("12345678901234567890.123456789"), '{"a":[1.50]}'), (None, "1.10")]
     assert read(content, JSON, {"d": "decimal(38,9)", "s": "string"}) == expected
 
 
@@ -150,4 +157,147 @@ def test_rows_stay_in_order_when_a_late_block_is_irregular():
 def test_whatever_a_csv_writer_quotes_is_read_back(rows):
     text = io.StringIO()
     csv.writer(text).writerows(rows)
-    assert read(text.getvalue()) == rows
+    assert read(text.getvalue(), properties={"escapeChar": NO_ESCAPE}) == rows
+
+
+@given(st.lists(st.tuples(st.text('a,"é \\\x10') | st.none(), st.text("a,\\") | st.none()), min_size=1, max_size=5))
+def test_a_table_that_we_create_keeps_empty_strings_nulls_and_backslashes(rows):
+    columns = {"k": "string", "v": "string"}
+    table = table_of(OPEN_CSV, columns, NEW_TABLE_SETTINGS)
+    data = pa.table(list(zip(*rows, strict=True)), table.schema)
+    assert read(format_of(table).encode(table, data), OPEN_CSV, columns, NEW_TABLE_SETTINGS) == rows
+
+
+def test_a_table_that_version_0_1_made_reads_as_it_was_written_and_takes_more_rows(lake):
+    sample = json.loads((Path(__file__).parents[2] / "formats/csv-table-v1.json").read_text())
+    lake.glue.create_table(DatabaseName="db", TableInput=sample["table"])
+    lake.put(f"t/{sample['file']}", sample["content"].encode())
+    lake.put("t/upload.csv", "5,D:\\new\n")
+    lake.catalog.write("db.t", pa.table({"id": [6, 7], "name": ['\\\\host\\"x"', ""]}))
+    assert sorted(lake.rows()) == [*map(tuple, sample["rows"]), (5, "D:\\new"), (6, '\\\\host\\"x"'), (7, "")]
+
+
+@pytest.mark.parametrize("policy", ["error", "null"])
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("name,id\n1,2\n", {"properties": HEADER}, "'name' as column 1"),
+        ("Total,Order ID\n1,2\n", {"properties": HEADER, "columns": {"order_id": "int", "sum": "int"}}, "as column 1"),
+        ("error\nquota exceeded\n", {"properties": HEADER}, "none of the columns"),
+        ("city,land\nOslo,NO\nRome,IT\n", {"properties": HEADER}, "text where db.t has the numbers of 'id'"),
+        ("id,name\n" + "1,a\n" * 50 + "id,name\n", {"properties": HEADER}, "header comes again"),
+        ("id,name\n1,a\n", {}, "line 1 is a header"),
+        ("1;a\n2;b\n", {}, "separated by ';'"),
+        ('"1","a"\n', {"serde": LAZY_SIMPLE, "properties": COMMA}, "use OpenCSVSerde"),
+        ("<!DOCTYPE html>\n<html>Sorry, try later</html>\n", {"properties": HEADER}, "error page"),
+        ('<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>', {"columns": {"id": "int"}}, "error page"),
+        ("503 Service Unavailable\n", {}, "error page"),
+        ('{"code": 403, "message": "no"}', {}, "error page"),
+        ("<html>\n</html>", {"serde": JSON, "properties": {"ignore.malformed.json": "true"}}, "error page"),
+        ("id,name\n1,a\n", {"serde": JSON}, "something else than JSON"),
+        ('{"message": "Forbidden"}', {"serde": JSON}, "none of the columns"),
+        ('\n{\n "id": 1\n}', {"serde": JSON}, "indented"),
+        ('{"items": 1}', {"serde": JSON, "properties": {"jsonPath": "$.rows[*]"}}, "else than JSON objects"),
+        ('[{"id": 1}, ', {"serde": JSON, "properties": {"jsonPath": "$[*]"}}, "not valid JSON"),
+    ],
+)
+def test_a_file_that_is_laid_out_otherwise_fails_under_either_policy(content, options, message, policy):
+    with pytest.raises(BadValueError, match=message):
+        read(content, **options, policy=policy)
+
+
+def test_what_only_looks_like_another_layout_is_read():
+    assert read("Number,Who\n1,a\n", properties=HEADER) == [(1, "a")]
+    assert read("Report of today\n1,a\n", properties=HEADER) == [(1, "a")]
+    assert read("id\n1\n", properties=HEADER) == [(1, None)]
+    assert read("404,Not Found\n") == [(404, "Not Found")]
+    assert read("<html>\nline\n", LAZY_SIMPLE, {"line": "string"}) == [("<html>",), ("line",)]
+
+
+@pytest.mark.parametrize(
+    ("content", "serde"), [("1\n", OPEN_CSV), ("1\n\n", OPEN_CSV), ('{"id":1}', JSON), ('{"ID":1}', JSON)]
+)
+def test_a_format_yields_only_the_columns_that_the_file_has(content, serde):
+    table = table_of(serde, PEOPLE, {})
+    source = Source(table, DataFile("f", len(content)), Misfits("f"), lambda: io.BytesIO(content.encode()))
+    assert [batch.schema.names for batch in format_of(table).read(source, table.schema)] == [["id"]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "number"),
+    [
+        ("int", "0xFFFFFFFF"),
+        ("bigint", "9223372036854775808"),
+        ("float", "1e39"),
+        ("double", "-1e999"),
+        ("decimal(4,2)", str(2**128 + 5)),
+        ("decimal(38,2)", "4" + "0" * 36),
+    ],
+)
+def test_a_number_that_overflows_is_a_bad_value(kind, number):
+    attempts = [(number, LAZY_SIMPLE, kind), (f'{{"v":"{number}"}}', JSON, kind)]
+    attempts += [(f'{{"v":["{number}"]}}', JSON, f"array<{kind}>")]
+    if "x" not in number:
+        attempts += [(f'{{"v":{number}}}', JSON, kind), (f'{{"v":[{number}]}}', JSON, f"array<{kind}>")]
+    for content, serde, declared in attempts:
+        with pytest.raises(BadValueError, match="is not a valid"):
+            read(content, serde, {"v": declared})
+    assert read("-Infinity\n", columns={"v": "float"}) == [(float("-inf"),)]
+
+
+@pytest.mark.parametrize(
+    ("content", "properties"),
+    [
+        ('{"id":1,"NAME":"b","Name":"a"}', {"case.insensitive": "FALSE", "mapping.name": "Name"}),
+        ('{"id":1,"name":"a","NAME":"b"}', {"case.insensitive": "false"}),
+        ('{"id":1,"user.name":"a"}', {"dots.in.keys": "true", "mapping.name": "user_name"}),
+        ('{"exported":"today"}\n{"id":1,"name":"a"}\n{"rows":1}', HEADER | {"skip.footer.line.count": "1"}),
+        ('[\n {"id": 1,\n  "name": "a"}\n]', {"jsonPath": "$[*]"}),
+        ('[{"id": 1, "name": "a"}]', {"strip.outer.array": "true"}),
+        ('{"page": {"rows": [{"id": 1, "name": "a"}]}}\n{"page": {"rows": []}}', {"jsonPath": "$.page['rows'][*]"}),
+    ],
+)
+def test_json_settings_are_applied(content, properties):
+    assert read(content, JSON, properties=properties) == [(1, "a")]
+
+
+def test_json_settings_reach_into_structs_both_ways():
+    columns = {"s": "array<struct<a_b:int,at:timestamp>>"}
+    properties = HEADER | {"dots.in.keys": "true", "mapping.at": "my:time", "timestamp.formats": "d.M.yyyy H:mm"}
+    expected = [([{"a_b": 1, "at": NOON}],)]
+    assert read('\n{"s":[{"A.b":1,"my:time":"2.1.2024 12:00"}]}', JSON, columns, properties) == expected
+    table = table_of(JSON, columns, properties)
+    content = format_of(table).encode(table, pa.table({"s": [expected[0][0]]}, table.schema))
+    assert content == b'{}\n{"s":[{"a_b":1,"my:time":"2024-01-02 12:00:00"}]}\n'
+
+
+def test_an_array_longer_than_a_block_keeps_every_element():
+    content = json.dumps([{"id": n, "name": "x" * 1000} for n in range(5000)], indent=1)
+    assert [row[0] for row in read(content, JSON, properties={"jsonPath": "$[*]"})] == list(range(5000))
+
+
+def test_keys_that_differ_only_in_case_are_not_chosen_between():
+    with pytest.raises(BadValueError, match="duplicate key NAME / Name"):
+        read('{"id":1,"NAME":"a","Name":"b"}', JSON)
+
+
+def test_a_table_may_ask_for_nulls_in_place_of_bad_values():
+    assert read("x,a\n", properties={"use.null.for.invalid.data": "TRUE"}) == [(None, "a")]
+
+
+@pytest.mark.parametrize(
+    ("serde", "properties", "value", "message"),
+    [
+        (OPEN_CSV, NEW_TABLE_SETTINGS, "a\nb", "ends a row at a line break"),
+        (OPEN_CSV, {"serialization.null.format": "NA"}, "NA", "marker for null"),
+        (OPEN_CSV, {"delimiter": ";"}, "a", "Set its separatorChar"),
+        (LAZY_SIMPLE, COMMA, "\\N", "marker for null"),
+        (LAZY_SIMPLE, {"serialization.encoding": "UTF-16"}, "a", "ends of its lines"),
+        (LAZY_SIMPLE, {"timestamp.formats": "yyyy-dd-MM HH:mm:ss"}, NOON, "another time"),
+        ("org.apache.hive.hcatalog.data.JsonSerDe", {"mapping.v": "w"}, "a", "ignores mapping"),
+    ],
+)
+def test_what_would_read_back_otherwise_is_not_written(serde, properties, value, message):
+    table = table_of(serde, {"v": "string"}, properties)
+    with pytest.raises(InputError, match=message):
+        format_of(table).encode(table, pa.table({"v": [value]}))

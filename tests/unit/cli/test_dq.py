@@ -3,6 +3,7 @@
 import gzip
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import pyarrow as pa
 import pyarrow.orc
@@ -11,6 +12,7 @@ import pytest
 
 from airflow_glue_plus.catalog.catalog import Catalog
 from airflow_glue_plus.cli import main
+from airflow_glue_plus.cli.dq_files import LocalSource
 
 ORDERS = pa.table({"id": [1, 2, 3], "zip": ["01067", "75001", None], "amount": [1.5, 2.0, 4.0], "month": [1, 1, 2]})
 CSV = "id,zip,amount,month\n1,01067,1.5,1\n2,75001,2,1\n3,,4,2\n"
@@ -91,8 +93,13 @@ def test_references_file_rules_and_null_markers(dq):
         ("a;b,c\n1;2,3\n", "bad.csv", "--delimiter"),
         (CSV + "4,5\n", "bad.csv", "as many fields"),
         ("Orders,,,\n" + CSV, "bad.csv", "Remove any title"),
+        ("Orders\n" + CSV, "bad.csv", "Remove any title"),
+        ("<html><body>Sign in</body></html>", "bad.csv", "error page"),
+        ("", "orders.csv --delimiter ||", "one character"),
+        ("", "orders/{{ds}}.csv", "the template {{ds}}"),
+        ("", "shop.orders --partition-filter day='{{ds}}'", "the template {{ds}}"),
         (CSV, "bad.parquet", "as parquet"),
-        ('{"a": 1}\n{"a"\n', "bad.json", "as json"),
+        ('{"a": 1}\n{"a"\n', "bad.json", "not valid JSON"),
         ("", "orders.csv --partition-filter month=1", "for catalog tables"),
         ("", "orders.csv --reference other", "ALIAS=DATA"),
         ("", "orders.csv --min-score 90", "from 0 to 1"),
@@ -104,6 +111,64 @@ def test_bad_input_gets_one_message_and_no_verdict(dq, content, arguments, messa
     status, out, err = dq(f"check rules.dqdl {arguments}")
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def folder(files, root="data"):
+    for name, content in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            path.write_bytes(content.encode())
+        else:
+            pq.write_table(pa.table(content), path)
+    return Path(root)
+
+
+def columns_of(path):
+    source = LocalSource(path)
+    return pa.Table.from_batches(source.batches(source.schema.names)).to_pydict()
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.csv": "v\nyes\nno\n"}, ["yes", "no"]),
+        ({"a.csv": "v\nTRUE\nfalse\n"}, [True, False]),
+        ({"a.csv": "v\n89014103211118510720\n1\n"}, ["89014103211118510720", "1"]),
+        ({"a.jsonl": '{"v":89014103211118510720}\n{"v":1}'}, ["89014103211118510720", "1"]),
+        ({"a.csv": "v\n9007199254740993\n", "b.csv": "v\n0.5\n"}, ["9007199254740993", "0.5"]),
+        ({"a.csv": "v\n12E3\n0x10\n"}, ["12E3", "0x10"]),
+        ({"a.csv": "v\nC:\\temp\n"}, ["C:\\temp"]),
+        ({"a.csv": 'v,"two\nlines"\r\n1,a\n2,b\r3,c\r\n'}, [1, 2, 3]),
+        ({"a.csv": "id,v\n1,2\n", "b.csv": "V;id\n-4.5;3\n", "c.csv": ""}, [2.0, -4.5]),
+        ({"a.json": '{"v":{"x":1}}', "b.json": '[{"v":{"y":[]}}]'}, [{"x": 1, "y": None}, {"x": None, "y": []}]),
+        ({"a.parquet": {"id": [1]}, "b.parquet": {"v": [1]}, "c.parquet": {"V": [1.5]}}, [None, 1.0, 1.5]),
+        ({"v=7/a.csv": "id,v\n1,2\n"}, [2]),
+        ({"v=1/a.csv": "id\n1\n", "v=__HIVE_DEFAULT_PARTITION__/a.csv": "id\n2\n"}, [1, None]),
+        ({"v=01/a.csv": "id\n1\n", "v=a%2Fb/a.csv": "id\n2\n"}, ["01", "a/b"]),
+    ],
+)
+def test_local_values_come_through_unchanged(dq, files, expected):
+    found = columns_of(folder(files))["v"]
+    assert [(type(value), value) for value in found] == [(type(value), value) for value in expected]
+
+
+def test_folders_above_the_data_add_no_columns(dq):
+    assert columns_of(folder({"a.csv": "v\n1\n"}, root="v=9/w=8/data")) == {"v": [1]}
+
+
+def test_a_folder_with_two_headers_gets_no_verdict(dq):
+    folder({"a.csv": CSV, "b.csv": CSV.replace("amount", "total")})
+    status, _, err = dq("check rules.dqdl data")
+    assert status == 2
+    assert "only one of them has 'amount'" in err
+
+
+def test_a_template_in_a_rule_is_refused_but_not_in_a_comment(dq):
+    Path("daily.dqdl").write_text("""Rules = [IsComplete "zip" where "zip = '{{ ds }}'"]""")
+    assert dq("check daily.dqdl orders.csv") == (2, "", ANY)
+    Path("daily.dqdl").write_text('# Run for {{ ds }}\nRules = [ColumnValues "zip" not matches "[{]{2}.*"]')
+    assert dq("check daily.dqdl orders.csv")[0] != 2
 
 
 @pytest.mark.slow

@@ -1,0 +1,39 @@
+"""What the built-in file formats share: they look at a table's settings before they touch its files."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from airflow_glue_plus.catalog.file_format import FileFormat, Source
+from airflow_glue_plus.catalog.formats.settings import check_settings, flag
+from airflow_glue_plus.catalog.formats.spark_tables import is_spark_text, with_spark_schema
+from airflow_glue_plus.catalog.misfits import BadValues
+from airflow_glue_plus.catalog.table import Scan, Table, WriteMode
+from airflow_glue_plus.errors import UnsupportedError
+
+
+class SerDeFormat(FileFormat):
+    """A format that does the work of some of Hive's SerDes."""
+
+    @abstractmethod
+    def decode(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """Yield the rows of a file whose settings are all supported, with those wanted columns that it has."""
+
+    def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
+        check_settings(table)
+        return super().scan(with_spark_schema(table), partition_filter, bad_values)
+
+    def read(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        check_settings(source.table)  # A partition has settings of its own.
+        if flag(source.table, "use.null.for.invalid.data"):
+            source.misfits.tolerate()
+        return self.decode(source, schema)
+
+    def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
+        check_settings(table)
+        if is_spark_text(table):
+            raise UnsupportedError(f"{table.name} is Spark's own kind of {self.name} table: it can only be read.")
+        super().write(table, data, mode)

@@ -1,0 +1,157 @@
+"""What a catalog entry would say of a local file: its format, settings and columns."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import pyarrow as pa
+import pyarrow.orc
+import pyarrow.parquet
+
+from airflow_glue_plus.catalog import DataFile, FileFormat, Source, Table
+from airflow_glue_plus.catalog.file_scan import read_file
+from airflow_glue_plus.catalog.formats.csv import Csv
+from airflow_glue_plus.catalog.formats.csv_dialect import Dialect, Syntax
+from airflow_glue_plus.catalog.formats.json_records import EACH_ELEMENT, objects_at_path
+from airflow_glue_plus.catalog.formats.layout import is_error_page
+from airflow_glue_plus.catalog.formats.text import blocks
+from airflow_glue_plus.catalog.hive_types import plain, to_hive
+from airflow_glue_plus.catalog.misfits import Misfits
+from airflow_glue_plus.catalog.registry import format_named
+from airflow_glue_plus.cli.dq_types import merge_columns, settled, type_of_texts, types_of_objects
+from airflow_glue_plus.errors import InputError, UnsupportedError
+
+ENDINGS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    ".parquet": "parquet",
+    ".orc": "orc",
+}
+_DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    """One file. The types of ``columns`` are the narrowest that hold its values, and may still widen with others'."""
+
+    path: Path
+    reader: FileFormat
+    columns: pa.Schema = field(default_factory=lambda: pa.schema([]))
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    def batches(self, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
+        """Yield the rows, with those of the wanted columns that the file has, in the wanted types."""
+        types = {column.name.lower(): column.type for column in wanted}
+        own = pa.schema((c.name, types.get(c.name.lower(), settled(c.type))) for c in self.columns)
+        schema = pa.schema(column for column in own if column.name.lower() in types)
+        return read_file(self.reader, replace(self, columns=own).source(), schema)
+
+    def source(self) -> Source:
+        """Return the file as the one file of a table."""
+        columns = [{"Name": column.name, "Type": _hive_type(column.type)} for column in self.columns]
+        storage = {"Columns": columns, "SerdeInfo": {"Parameters": self.settings}}
+        definition = {"DatabaseName": "local", "Name": self.path.stem, "StorageDescriptor": storage}
+        file = DataFile(str(self.path), self.path.stat().st_size)
+        table = Table(definition, clients=cast(Any, None))  # Nothing here reaches AWS.
+        return Source(table, file, Misfits(file.uri), partial(self.path.open, "rb"))
+
+
+def format_of_name(name: str) -> str | None:
+    """Return the format that a file's ending stands for."""
+    return ENDINGS.get(Path(re.sub(r"\.(gz|bz2|zst)$", "", name.lower())).suffix)
+
+
+def describe(path: Path, kind: str, delimiter: str | None, nulls: Sequence[str]) -> LocalFile:
+    """Find a file's columns. A text file is read through for that, as its last row may widen a type."""
+    try:
+        if kind == "csv":
+            return _describe_csv(path, delimiter, nulls)
+        if kind == "json":
+            return _describe_json(path)
+        with path.open("rb") as stream:
+            schema = pyarrow.parquet.read_schema(stream) if kind == "parquet" else pyarrow.orc.ORCFile(stream).schema
+    except (pa.ArrowException, OSError, EOFError, csv.Error) as error:
+        raise InputError(f"Cannot read {path} as {kind}: {error}") from None
+    # Hive has no type for a column of nothing but nulls, which another file's type should settle.
+    columns = (own if pa.types.is_null(own.type) else usual for own, usual in zip(schema, plain(schema), strict=True))
+    return LocalFile(path, cast(FileFormat, format_named(kind)), pa.schema(columns))
+
+
+def _describe_csv(path: Path, delimiter: str | None, nulls: Sequence[str]) -> LocalFile:
+    lines = _first_lines(LocalFile(path, Csv()))
+    blank = next((number for number, line in enumerate(lines) if line.strip()), None)
+    if blank is None:
+        raise InputError(f"{path} is empty.")
+    separator = _separator(path, lines[blank], delimiter)
+    if is_error_page(lines[blank], separator):
+        raise InputError(f"{path} is not CSV, but an error page or another document: {lines[blank].strip()[:60]!r}.")
+    header = csv.reader(lines[blank:], delimiter=separator)
+    titles = [title.strip() for title in next(header)]
+    is_lone_title = len(titles) == 1 and len(next(csv.reader(lines[blank + 1 :], delimiter=separator), [])) > 1
+    if titles.count("") > len(titles) / 2 or is_lone_title:
+        raise InputError(f"Line {blank + 1} of {path} must name the columns. Remove any title above the header.")
+    dialect = Dialect(
+        Syntax.STANDARD, separator, '"', nulls=("", *nulls), header_lines=blank + header.line_num, same_width=True
+    )
+    texts = pa.schema((name, pa.string()) for name in _distinct_names(titles))
+    file = LocalFile(path, Csv(dialect), texts)
+    types = dict.fromkeys(texts.names, pa.null())
+    for batch in file.batches(texts):
+        found = [(name, type_of_texts(batch[name])) for name in types if not pa.types.is_string(types[name])]
+        types = merge_columns([*types.items(), *found])
+    return replace(file, columns=pa.schema(types))
+
+
+def _describe_json(path: Path) -> LocalFile:
+    reader = cast(FileFormat, format_named("json"))
+    file = LocalFile(path, reader)
+    types: dict[str, pa.DataType] = {}
+    for objects in objects_at_path(file.source(), EACH_ELEMENT):
+        types = merge_columns([*types.items(), *types_of_objects(objects, path).items()])
+    # Whole objects on each line are read many times faster than documents.
+    is_lines = all(re.fullmatch(r"(\{.*\})?\s*", line) for lines in blocks(file.source()) for line in lines)
+    return LocalFile(path, reader, pa.schema(types), {} if is_lines else {"jsonPath": EACH_ELEMENT})
+
+
+def _first_lines(file: LocalFile) -> list[str]:
+    with closing(blocks(file.source())) as found:
+        return next(found, [])
+
+
+def _separator(path: Path, header: str, given: str | None) -> str:
+    if given:
+        separator = given.replace("\\t", "\t")
+        if len(separator) > 1 or separator in '"\r\n':
+            raise InputError(f"--delimiter must be one character, and no quote or line break, not {given!r}.")
+        return separator
+    outside_quotes = re.sub(r'"[^"]*("|$)', "", header)
+    found = [delimiter for delimiter in _DELIMITERS if delimiter in outside_quotes]
+    if len(found) > 1:
+        raise InputError(f"The header of {path} has both {found[0]!r} and {found[1]!r}. Choose with --delimiter.")
+    return found[0] if found else ","
+
+
+def _distinct_names(titles: Sequence[str]) -> list[str]:
+    """Name the untitled first column ``column0``, and a second ``id`` ``id_1``."""
+    names: dict[str, str] = {}
+    for position, title in enumerate(titles):
+        name, copies = title or f"column{position}", 0
+        while name.lower() in names:
+            copies += 1
+            name = f"{title}_{copies}"
+        names[name.lower()] = name
+    return list(names.values())
+
+
+def _hive_type(kind: pa.DataType) -> str:
+    try:
+        return to_hive(kind)
+    except UnsupportedError:
+        return "string"  # Only Parquet and ORC have such types, and their readers go by the names alone.

@@ -28,7 +28,7 @@ _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 EPOCH = datetime.fromisoformat("1970-01-01")
 _LEAST_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103
 # Python would take any character between a date and a time, and so read the number 1701011200123 as the year 1701.
-_ISO_SHAPE = re.compile(r"(\d{4}-\d\d-\d\d|\d{8})([T ].+)?", re.IGNORECASE | re.ASCII)
+_ISO_SHAPE = re.compile(r"(\d{4}-\d\d?-\d\d?|\d{8})([T ]|$)", re.IGNORECASE | re.ASCII)
 _LONE_DIGIT = re.compile(r"(?<=[-: ])(?=\d(?!\d))")
 _FIRST_MILLISECONDS = 10**11  # As seconds this is the year 5138, as milliseconds 1973.
 
@@ -158,10 +158,12 @@ def _binary(value: Any) -> bytes:
 
 
 def _from_iso(text: str) -> datetime:
-    padded = _LONE_DIGIT.sub("0", text)  # Hive reads 2024-1-2 3:04:05.
-    if not _ISO_SHAPE.fullmatch(padded):
+    if not _ISO_SHAPE.match(text):
         raise ValueError(text)
-    return datetime.fromisoformat(padded)
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return datetime.fromisoformat(_LONE_DIGIT.sub("0", text))  # Hive reads 2024-1-2 3:04:05.
 
 
 def _timestamp(value: Any) -> datetime:

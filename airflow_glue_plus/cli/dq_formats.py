@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,7 +22,7 @@ from airflow_glue_plus.catalog.formats.csv import Csv
 from airflow_glue_plus.catalog.formats.csv_dialect import Dialect, Syntax
 from airflow_glue_plus.catalog.formats.json_records import EACH_ELEMENT, objects_at_path
 from airflow_glue_plus.catalog.formats.layout import is_error_page
-from airflow_glue_plus.catalog.formats.text import blocks
+from airflow_glue_plus.catalog.formats.text import MAX_LINE, blocks
 from airflow_glue_plus.catalog.hive_types import plain, to_hive
 from airflow_glue_plus.catalog.misfits import Misfits
 from airflow_glue_plus.catalog.registry import format_named
@@ -35,6 +36,7 @@ ENDINGS = {
     ".orc": "orc",
 }
 _DELIMITERS = ",;\t|"
+_ROWS_CHECKED = 20
 
 
 @dataclass(frozen=True)
@@ -85,21 +87,8 @@ def describe(path: Path, kind: str, delimiter: str | None, nulls: Sequence[str])
 
 
 def _describe_csv(path: Path, delimiter: str | None, nulls: Sequence[str]) -> LocalFile:
-    lines = _first_lines(LocalFile(path, Csv()))
-    blank = next((number for number, line in enumerate(lines) if line.strip()), None)
-    if blank is None:
-        raise InputError(f"{path} is empty.")
-    separator = _separator(path, lines[blank], delimiter)
-    if is_error_page(lines[blank], separator):
-        raise InputError(f"{path} is not CSV, but an error page or another document: {lines[blank].strip()[:60]!r}.")
-    header = csv.reader(lines[blank:], delimiter=separator)
-    titles = [title.strip() for title in next(header)]
-    is_lone_title = len(titles) == 1 and len(next(csv.reader(lines[blank + 1 :], delimiter=separator), [])) > 1
-    if titles.count("") > len(titles) / 2 or is_lone_title:
-        raise InputError(f"Line {blank + 1} of {path} must name the columns. Remove any title above the header.")
-    dialect = Dialect(
-        Syntax.STANDARD, separator, '"', nulls=("", *nulls), header_lines=blank + header.line_num, same_width=True
-    )
+    separator, header_lines, titles = _header(path, delimiter)
+    dialect = Dialect(Syntax.STANDARD, separator, '"', nulls=("", *nulls), header_lines=header_lines, same_width=True)
     texts = pa.schema((name, pa.string()) for name in _distinct_names(titles))
     file = LocalFile(path, Csv(dialect), texts)
     types = dict.fromkeys(texts.names, pa.null())
@@ -120,9 +109,27 @@ def _describe_json(path: Path) -> LocalFile:
     return LocalFile(path, reader, pa.schema(types), {} if is_lines else {"jsonPath": EACH_ELEMENT})
 
 
-def _first_lines(file: LocalFile) -> list[str]:
-    with closing(blocks(file.source())) as found:
-        return next(found, [])
+def _header(path: Path, delimiter: str | None) -> tuple[str, int, list[str]]:
+    """Return a CSV file's separator, the number of lines above its rows, and its titles."""
+    with closing(blocks(LocalFile(path, Csv()).source())) as found:
+        lines = next(found, [])
+    # Spreadsheets take a first line such as sep=; to name the separator.
+    start = next((at for at, line in enumerate(lines) if not re.fullmatch(r"(sep=.)?\s*", line)), None)
+    if start is None:
+        raise InputError(f"{path} is empty.")
+    if lines[0].startswith("sep=") and start:
+        delimiter = delimiter or lines[0][len("sep=")]
+    separator = _separator(path, lines[start], delimiter)
+    if is_error_page(lines[start], separator):
+        raise InputError(f"{path} is not CSV, but an error page or another document: {lines[start].strip()[:60]!r}.")
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    records = csv.reader(lines[start:], delimiter=separator)
+    titles = [title.strip() for title in next(records)]
+    header_lines = start + records.line_num
+    too_wide = [any(row[len(titles) :]) for row in islice(records, _ROWS_CHECKED)]
+    if titles.count("") > len(titles) / 2 or sum(too_wide) > len(too_wide) / 2:
+        raise InputError(f"Line {start + 1} of {path} must name all the columns. Remove any title above the header.")
+    return separator, header_lines, titles
 
 
 def _separator(path: Path, header: str, given: str | None) -> str:

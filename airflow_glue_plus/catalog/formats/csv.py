@@ -150,7 +150,7 @@ class _Reader:
         width = len(self.names) if same_width else max(self.width, len(self.names))
         for number, row in enumerate(rows, self.rows + 1):
             if len(row) > width and any(row[width:]):
-                report(f"row {number} has {len(row)} fields, not {width}: is a separator unquoted?")
+                report(f"row {number} has {len(row)} fields, not {width}, as if a separator were not quoted")
             elif same_width and len(row) < width:
                 report(f"row {number} has {len(row)} fields, not {width}: each row needs as many fields as the header")
 

@@ -20,7 +20,7 @@ NO_ESCAPE = "\x10"
 NEW_TABLE_SETTINGS = {"separatorChar": ",", "quoteChar": '"', "escapeChar": NO_ESCAPE, "serialization.null.format": ""}
 
 _SETTINGS_OF_VERSION_0_1 = {"separatorChar": ",", "quoteChar": '"', "serialization.null.format": ""}
-_OWN_FILE = re.compile(r"(^|/)part-[0-9a-f]{32}\.csv$")
+_OWN_FILE = re.compile(r"(^|/)part-[0-9a-f]{32}(-\d+)?\.csv$")
 # Hive's separators below the third level: the control characters that mean nothing in text.
 _DEEP_SEPARATORS = "".join(map(chr, (*range(4, 9), 11, *range(14, 27), *range(28, 32))))
 

@@ -45,8 +45,10 @@ def well_formed_field(dialect: Dialect) -> str:
     """Return a regular expression for a field on one line that means the same to every parser of quoted CSV."""
     separator, quote = re.escape(dialect.separator), re.escape(dialect.quote or "")
     escape = re.escape(dialect.escape or "")
+    ordinary = rf"[^{quote}{escape}\r\n]*"
     escaped = f"|{escape}[{quote}{escape}]" if escape else ""
-    return rf"(?:{quote}(?:[^{quote}{escape}\r\n]|{quote}{quote}{escaped})*{quote}|[^{separator}{quote}{escape}\r\n]*)"
+    quoted = f"{quote}{ordinary}(?:(?:{quote}{quote}{escaped}){ordinary})*{quote}"
+    return rf"(?:{quoted}|[^{separator}{quote}{escape}\r\n]*)"
 
 
 def unescape(text: str, escape: str) -> str:
@@ -133,7 +135,12 @@ def _open_csv_records(dialect: Dialect, lines: Iterator[str], columns: int) -> I
     quote, escape = dialect.quote or "", dialect.escape or ""
     special = re.escape(dialect.separator + quote + escape)
     runs = re.compile(f"[^{special}]+")
+    one = well_formed_field(dialect)
+    well_formed = re.compile(f"{one}(?:{re.escape(dialect.separator)}{one})*+")
     empty = None if dialect.only_bare_empty_is_null else ""
+    # Python's parser is several times faster than ours. It takes one record at a time from here.
+    pending: list[str] = []
+    quick = _standard_records(dialect, iter(pending.pop, None), escape)
     for line in lines:
         text = line.rstrip("\r\n")
         if columns > 1 and not text.strip() and dialect.separator not in text:
@@ -142,6 +149,9 @@ def _open_csv_records(dialect: Dialect, lines: Iterator[str], columns: int) -> I
             yield [None]
         elif quote not in text and escape not in text:
             yield [field or empty for field in text.split(dialect.separator)]
+        elif (empty == "" or quote * 2 not in text) and well_formed.fullmatch(text):
+            pending.append(text)
+            yield [field or empty for field in next(quick)]
         else:
             record = _open_csv_fields(dialect, text, runs)
             if record is None:

@@ -34,7 +34,8 @@ class Keys:
 
     def folded(self, record: Mapping[str, Any]) -> dict[str, Any]:
         """Return an object with its keys spelt as they are compared. Two that become one give ``Twice``."""
-        folded = {self._fold(key): value for key, value in record.items()}
+        fold = str.lower if self._are_usual else self._fold
+        folded = {fold(key): value for key, value in record.items()}
         if len(folded) == len(record):
             return folded
         spellings: dict[str, list[str]] = {}

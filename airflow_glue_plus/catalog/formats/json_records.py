@@ -115,6 +115,7 @@ class _Documents:
         self._blocks = blocks(source)
         self._text = ""
         self._at = 0
+        self._lines_dropped = 0
 
     def values(self, open_arrays: bool) -> Iterator[Any]:
         """Yield each document or, with ``open_arrays``, each element of one that is an array."""
@@ -142,9 +143,12 @@ class _Documents:
                 if len(self._text) - self._at > MAX_LINE:
                     refuse(self._source, f"it is not valid JSON, or has a value of more than {MAX_LINE:,} characters")
                 if not self._read_more():
-                    refuse(self._source, f"it is not valid JSON ({_reason(error)})")
+                    refuse(self._source, f"line {self._line_of(error)} is not valid JSON ({_reason(error)})")
             else:
                 return value
+
+    def _line_of(self, error: Exception) -> int:
+        return self._lines_dropped + int(getattr(error, "lineno", 1))
 
     def _skip(self, symbol: str) -> bool:
         if self._peek() != symbol:
@@ -168,7 +172,9 @@ class _Documents:
             added += len(parts[-1])
             if added >= len(parts[0]):
                 break
-        self._text, self._at = "".join(parts), 0
+        if added:
+            self._lines_dropped += self._text.count("\n", 0, self._at)
+            self._text, self._at = "".join(parts), 0
         return added > 0
 
 

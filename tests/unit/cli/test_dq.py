@@ -65,6 +65,7 @@ FILES = {
     "a.jsonl": lambda path: path.write_text("\n".join(map(json.dumps, ORDERS.to_pylist()))),
     "a.json": lambda path: path.write_text(json.dumps(ORDERS.to_pylist(), indent=1)),
     "excel[1].CSV": lambda path: path.write_bytes(CSV.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig")),
+    "hinted.csv": lambda path: path.write_text("sep=;\n" + CSV.replace(",", ";")),
     "a.tsv.gz": lambda path: path.write_bytes(gzip.compress(CSV.replace(",", "\t").encode())),
 }
 
@@ -99,7 +100,7 @@ def test_references_file_rules_and_null_markers(dq):
         ("", "orders/{{ds}}.csv", "the template {{ds}}"),
         ("", "shop.orders --partition-filter day='{{ds}}'", "the template {{ds}}"),
         (CSV, "bad.parquet", "as parquet"),
-        ('{"a": 1}\n{"a"\n', "bad.json", "not valid JSON"),
+        ('{"a": 1}\n{"a"\n', "bad.json", "line 3 is not valid JSON"),
         ("", "orders.csv --partition-filter month=1", "for catalog tables"),
         ("", "orders.csv --reference other", "ALIAS=DATA"),
         ("", "orders.csv --min-score 90", "from 0 to 1"),

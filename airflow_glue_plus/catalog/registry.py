@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from airflow_glue_plus.catalog.formats.spark_tables import is_spark_text
+from airflow_glue_plus.catalog.formats.settings import is_spark_text
 from airflow_glue_plus.catalog.table import Table, TableFormat
 from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from airflow_glue_plus.catalog.formats.settings import flag, line_count, spark_provider
+from airflow_glue_plus.catalog.formats.settings import flag, is_spark_text, line_count
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.errors import InputError, UnsupportedError
 
@@ -61,7 +61,7 @@ class Dialect:
     @classmethod
     def of(cls, table: Table) -> Dialect:
         """Read a table's settings, with the defaults of its SerDe."""
-        if spark_provider(table):
+        if is_spark_text(table):
             dialect = _of_spark(table)
         elif table.serde.lower() == LAZY_SIMPLE.lower():
             dialect = _of_lazy_simple(table)

@@ -26,7 +26,7 @@ from airflow_glue_plus.catalog.formats.json_records import (
 )
 from airflow_glue_plus.catalog.formats.layout import refuse_names
 from airflow_glue_plus.catalog.formats.serde import SerDeFormat
-from airflow_glue_plus.catalog.formats.settings import line_count, spark_provider
+from airflow_glue_plus.catalog.formats.settings import is_spark_text, line_count, spark_provider
 from airflow_glue_plus.catalog.formats.text import TEXT_STORAGE, as_text, check_times_read_back, encode_lines
 from airflow_glue_plus.catalog.formats.time_formats import TimeFormats
 from airflow_glue_plus.catalog.table import Table
@@ -43,7 +43,9 @@ class Json(SerDeFormat):
     storage: ClassVar[Mapping[str, Any]] = TEXT_STORAGE
 
     def matches(self, table: Table) -> bool:
-        return spark_provider(table) == "json" or super().matches(table)
+        if is_spark_text(table):
+            return spark_provider(table) == "json"
+        return super().matches(table)
 
     def decode(self, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         return _Reader(source, schema).batches()

@@ -10,7 +10,7 @@ from typing import Any
 
 from airflow_glue_plus.catalog.file_format import Source
 from airflow_glue_plus.catalog.formats.layout import refuse
-from airflow_glue_plus.catalog.formats.settings import flag, line_count, spark_provider
+from airflow_glue_plus.catalog.formats.settings import flag, is_spark_text, line_count
 from airflow_glue_plus.catalog.formats.text import MAX_LINE, blocks, first_block
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.errors import UnsupportedError
@@ -45,7 +45,7 @@ _DECODER = json.JSONDecoder(parse_float=_Fraction, strict=False)
 
 def json_path(table: Table) -> str:
     """Return the path to the rows in a table's documents, or an empty string if each line is a row."""
-    if flag(table, "multiline" if spark_provider(table) else "strip.outer.array"):
+    if flag(table, "multiline" if is_spark_text(table) else "strip.outer.array"):
         return EACH_ELEMENT
     path = table.properties.get("jsonpath", "").strip()
     if path and not re.fullmatch(rf"\$(?:{_STEP.pattern})*", path):

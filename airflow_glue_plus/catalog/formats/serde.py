@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from airflow_glue_plus.catalog.file_format import FileFormat, Source
-from airflow_glue_plus.catalog.formats.settings import check_settings, flag
-from airflow_glue_plus.catalog.formats.spark_tables import is_spark_text, with_spark_schema
+from airflow_glue_plus.catalog.formats.settings import check_settings, flag, is_spark_text
+from airflow_glue_plus.catalog.formats.spark_tables import with_spark_schema
 from airflow_glue_plus.catalog.misfits import BadValues
 from airflow_glue_plus.catalog.table import Scan, Table, WriteMode
 from airflow_glue_plus.errors import UnsupportedError

@@ -24,7 +24,7 @@ _APPLIED = """
     mapping.* case.insensitive dots.in.keys ignore.malformed.json jsonpath strip.outer.array
     parquet.column.index.access orc.column.index.access orc.force.positional.evolution orc.schema.resolution
 """
-#: Applied in a table that Spark reads without a SerDe.
+#: Applied by Spark's own readers of CSV and JSON. Those of Parquet and ORC ignore them.
 _APPLIED_FOR_SPARK = "sep quote escape header nullvalue encoding charset timestampformat multiline"
 
 _HARMLESS = """
@@ -80,6 +80,12 @@ def spark_provider(table: Table) -> str:
     """Return the format by which Spark reads a table that it made with ``USING``, or else an empty string."""
     provider = table.properties.get("spark.sql.sources.provider", "").lower()
     return "" if provider == "hive" else provider
+
+
+def is_spark_text(table: Table) -> bool:
+    """Tell whether a table of CSV or JSON has Spark's options and placeholders in place of a SerDe of its own."""
+    has_placeholders = "SequenceFile" in table.storage.get("InputFormat", "")
+    return has_placeholders and spark_provider(table) in ("csv", "json")
 
 
 def flag(table: Table, key: str, default: bool = False) -> bool:

@@ -10,16 +10,11 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from airflow_glue_plus.catalog.formats.settings import line_count, spark_provider
+from airflow_glue_plus.catalog.formats.settings import is_spark_text, line_count
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.errors import InputError
 
 _SCHEMA = "spark.sql.sources.schema"
-
-
-def is_spark_text(table: Table) -> bool:
-    """Tell whether Spark reads a table with its own CSV or JSON reader."""
-    return spark_provider(table) in ("csv", "json")
 
 
 def with_spark_schema(table: Table) -> Table:

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from airflow_glue_plus.catalog.file_format import Source
-from airflow_glue_plus.catalog.formats.settings import line_count, spark_provider
+from airflow_glue_plus.catalog.formats.settings import is_spark_text, line_count
 from airflow_glue_plus.catalog.formats.time_formats import TimeFormats
 from airflow_glue_plus.catalog.misfits import BadValueError
 from airflow_glue_plus.catalog.table import Table
@@ -36,7 +36,7 @@ def encoding_of(table: Table) -> str:
     """Return the name of the encoding of a table's files."""
     properties = table.properties
     name = properties.get("serialization.encoding")
-    if spark_provider(table):
+    if is_spark_text(table):
         name = properties.get("encoding") or properties.get("charset")
     try:
         "".encode(name or "utf-8")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from datetime import UTC, datetime, timedelta
 
-from airflow_glue_plus.catalog.formats.settings import spark_provider
+from airflow_glue_plus.catalog.formats.settings import is_spark_text
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.catalog.values import EPOCH
 from airflow_glue_plus.errors import UnsupportedError
@@ -38,7 +38,7 @@ class TimeFormats:
 
     def __init__(self, table: Table) -> None:
         self._table = table.name
-        if spark_provider(table):
+        if is_spark_text(table):
             patterns = [table.properties.get("timestampformat", "")]
         else:
             listed = re.split(r"(?<!\\),", table.properties.get("timestamp.formats", ""))

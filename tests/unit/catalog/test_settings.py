@@ -114,6 +114,14 @@ def test_columns_go_by_name_or_by_position(lake, serde, settings, held, expected
     assert (lake.rows(), lake.rows(["name"])) == ([expected], [expected[1:]])
 
 
+def test_a_real_serde_counts_though_spark_is_named_as_the_provider(lake):
+    declare(
+        lake, "opencsv", {"separatorChar": ";"}, {"spark.sql.sources.provider": "csv", "skip.header.line.count": "1"}
+    )
+    lake.put("t/a", "id;name\n1;a\n")
+    assert lake.rows() == [(1, "a")]
+
+
 def test_no_dataset_goes_by_name_where_the_table_goes_by_position(lake):
     declare(lake, "parquet", {"parquet.column.index.access": "true"}, columns={"a": "bigint", "b": "bigint"})
     lake.put("t/a", stored("parquet", b=[1], a=[2]))

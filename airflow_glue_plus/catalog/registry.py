@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
+from airflow_glue_plus.catalog.formats.settings import is_spark_text
 from airflow_glue_plus.catalog.table import Table, TableFormat
 from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
 
@@ -17,6 +18,12 @@ _PLAIN_TABLE_TYPES = ("", "hive", "external_table", "delta", "iceberg")
 
 def _input_format(table: Table) -> str:
     return str(table.storage.get("InputFormat", "")).lower()
+
+
+def _has_sequence_files(table: Table) -> bool:
+    """Spark and Trino also put this input format, as a placeholder, on tables that Hive cannot read."""
+    is_delta = table.has("spark.sql.sources.provider", "delta") or table.has("table_type", "delta")
+    return "sequencefile" in _input_format(table) and not (is_delta or is_spark_text(table))
 
 
 # Most of these declare the SerDe of Parquet, ORC or text, yet their files are not their rows.
@@ -37,7 +44,7 @@ _REFUSED: tuple[tuple[str, Callable[[Table], bool], str], ...] = (
     ),
     ("a transactional (ACID) Hive table", lambda t: t.has("transactional", "true"), _OWN_FORMAT),
     ("a table of symlink manifests", lambda t: "symlink" in _input_format(t), _OWN_FORMAT),
-    ("a table of SequenceFiles", lambda t: "sequencefile" in _input_format(t), _OWN_FORMAT),
+    ("a table of SequenceFiles", _has_sequence_files, _OWN_FORMAT),
     ("a CloudTrail table", lambda t: "cloudtrail" in _input_format(t), _OWN_FORMAT),
 )
 
@@ -85,4 +92,5 @@ def _built_in() -> tuple[TableFormat, ...]:
         from airflow_glue_plus.catalog.formats import csv, delta, dynamodb, iceberg, json, orc, parquet
 
     # Iceberg and Delta tables may declare Parquet's SerDe, and a table of files may name the DynamoDB table it is for.
-    return (iceberg.Iceberg(), delta.Delta(), parquet.Parquet(), orc.Orc(), json.Json(), csv.Csv(), dynamodb.DynamoDB())
+    files = (parquet.ParquetByPosition(), parquet.Parquet(), orc.Orc(), json.Json(), csv.Csv())
+    return (iceberg.Iceberg(), delta.Delta(), *files, dynamodb.DynamoDB())

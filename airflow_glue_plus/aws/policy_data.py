@@ -167,6 +167,11 @@ class Grants:
             folders += self._partition_folders.outside(table, own)
         return folders
 
+    def delta_log(self, table: TableFacts) -> None:
+        """Grant reading the log of a Delta table, and none of its data files, if only the log has its columns."""
+        if table.has_columns_in_log and table.storage:
+            self.folder(f"{table.storage.name}/_delta_log", write=False)
+
     def table_connections(self) -> None:
         """Grant the connections behind the JDBC tables granted so far. Only a role that Glue assumes needs them."""
         for name in sorted(self._table_connections):

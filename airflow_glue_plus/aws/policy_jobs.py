@@ -152,6 +152,8 @@ class JobGrants:
         for dataset in found.lineage.inputs + found.lineage.outputs:
             if dataset.platform == "glue":
                 self.grants.catalog(may.READ_SCHEMAS, dataset.name, dataset.account)
+        for table in found.tables.values():
+            self.grants.delta_log(table)
         through = [dataset.connection for dataset in found.lineage.inputs + found.lineage.outputs]
         for name in filter(None, through + found.definition.get("Connections", {}).get("Connections", [])):
             self.policy.allow(may.READ_CONNECTIONS, "catalog", f"connection/{name}")

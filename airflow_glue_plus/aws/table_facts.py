@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from airflow_glue_plus.aws.calls import Aws
+from airflow_glue_plus.catalog import delta_access, spark_entries
+from airflow_glue_plus.errors import GluePlusError
 from airflow_glue_plus.lineage import Dataset
 from airflow_glue_plus.sensitive import is_secret
+
+log = logging.getLogger(__name__)
 
 _ARN = re.compile(r"arn:[\w-]+:(?P<platform>dynamodb|kinesis):(?P<region>[\w-]+):(?P<account>\d+):\w+/(?P<name>[^/]+)")
 
@@ -40,16 +45,24 @@ class TableFacts:
     placeholder: str | None = None
     #: Whether its folder holds only lists of files, which may be anywhere.
     has_symlinks: bool = False
+    #: Whether it is a Delta table whose entry leaves the columns to the log.
+    has_columns_in_log: bool = False
 
     @classmethod
     def of(cls, table: Mapping[str, Any], account: str | None = None) -> TableFacts:
         stored = table.get("StorageDescriptor", {})
+        declared = stored.get("Columns", [])
+        has_columns_in_log = spark_entries.lacks_columns(table)
+        if has_columns_in_log:
+            declared = spark_entries.columns_in_properties(table)
         columns = {
             column["Name"]: Column(column["Name"], column.get("Type"), column.get("Comment") or None, partition)
-            for listed, partition in ((stored.get("Columns", []), False), (table.get("PartitionKeys", []), True))
+            for listed, partition in ((declared, False), (table.get("PartitionKeys", []), True))
             for column in listed
             if column.get("Parameters", {}).get("iceberg.field.current") != "false"
         }
+        if has_columns_in_log and not declared:
+            columns = {}  # Partition keys alone would pass for the whole schema.
         properties = stored.get("Parameters", {}) | table.get("Parameters", {})
         is_view = table.get("TableType") == "VIRTUAL_VIEW"
         location, placeholder = _locations(stored, properties)
@@ -62,6 +75,7 @@ class TableFacts:
             placeholder=placeholder,
             is_managed=table.get("TableType") == "MANAGED_TABLE",
             has_symlinks="SymlinkTextInputFormat" in stored.get("InputFormat", ""),
+            has_columns_in_log=has_columns_in_log,
             description=table.get("Description") or None,
             view_text=(table.get("ViewOriginalText") or table.get("ViewExpandedText") or "") if is_view else None,
             properties={key: value for key, value in properties.items() if not is_secret(key, value)},
@@ -92,7 +106,7 @@ def _locations(stored: Mapping[str, Any], properties: Mapping[str, str]) -> tupl
     """
     location = _folder(stored.get("Location", ""))
     path = _folder(stored.get("SerdeInfo", {}).get("Parameters", {}).get("path") or properties.get("path", ""))
-    if location.endswith("-__PLACEHOLDER__"):
+    if spark_entries.is_placeholder(location):
         return path, location
     return location or path, None
 
@@ -115,4 +129,19 @@ def find_table(aws: Aws, dataset: Dataset) -> TableFacts | None:
         {"CatalogId": dataset.account} if dataset.account else {}
     )
     reply = aws.find(lambda: aws.glue.get_table(**request), f"table {dataset.name!r}")
-    return TableFacts.of({"DatabaseName": database, **reply["Table"]}, dataset.account) if reply else None
+    if reply is None:
+        return None
+    return with_logged_columns(aws, TableFacts.of({"DatabaseName": database, **reply["Table"]}, dataset.account))
+
+
+def with_logged_columns(aws: Aws, table: TableFacts) -> TableFacts:
+    """Return a table with the columns from Delta's log, if its entry leaves them to that and it can be read."""
+    if not table.has_columns_in_log or table.storage is None:
+        return table
+    try:
+        logged, keys = delta_access.logged_columns(aws.s3, table.dataset.name, table.location)
+    except GluePlusError as error:
+        log.warning("The columns of %s could not be read from its Delta log. %s", table.dataset.name, error)
+        return table
+    columns = (Column(each["Name"], each["Type"], each["Comment"] or None, each["Name"] in keys) for each in logged)
+    return replace(table, columns=tuple(columns))

@@ -7,13 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
-from airflow_glue_plus.catalog import partitions, storage
+from airflow_glue_plus.aws.faults import CallError
+from airflow_glue_plus.catalog import entries, partitions, storage
 from airflow_glue_plus.catalog.failures import explained
 from airflow_glue_plus.catalog.file_format import FileFormat
 from airflow_glue_plus.catalog.misfits import BadValueError, BadValues
 from airflow_glue_plus.catalog.registry import format_named, format_of
-from airflow_glue_plus.catalog.table import Clients, Scan, Table, WriteMode, declared_name
-from airflow_glue_plus.errors import InputError, needs_extra
+from airflow_glue_plus.catalog.table import Clients, Scan, Table, TableNotFoundError, WriteMode, declared_name
+from airflow_glue_plus.catalog.writing import creation
+from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,9 +23,9 @@ if TYPE_CHECKING:
     from mypy_boto3_glue import GlueClient
     from mypy_boto3_s3 import S3Client
 
+__all__ = ["Catalog", "TableNotFoundError", "as_reader", "split_name"]
 
-class TableNotFoundError(InputError):
-    """The catalog has no such table or database."""
+_MAX_LINKS = 5
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -35,7 +37,11 @@ def split_name(name: str) -> tuple[str, str]:
 
 
 class Catalog:
-    """The tables of one catalog. ``dynamodb`` makes a client for a Region, and is called only for DynamoDB tables."""
+    """The tables of one catalog.
+
+    :param dynamodb: Makes a client for a Region. It is called only for DynamoDB tables.
+    :param in_region: Makes the clients of another Region. Without it, a resource link that leads there is refused.
+    """
 
     def __init__(
         self,
@@ -44,7 +50,9 @@ class Catalog:
         *,
         dynamodb: Callable[[str | None], DynamoDBClient] | None = None,
         catalog_id: str | None = None,
+        in_region: Callable[[str], Clients] | None = None,
     ) -> None:
+        self._in_region = in_region
         self._clients = Clients(glue, s3, dynamodb)
         self._catalog_id = catalog_id
         self._scope: dict[str, Any] = {"CatalogId": catalog_id} if catalog_id else {}
@@ -63,14 +71,16 @@ class Catalog:
                 pages = glue.get_paginator("get_tables").paginate(DatabaseName=database.lower(), **self._scope)
                 return sorted(table["Name"] for page in pages for table in page["TableList"])
             except glue.exceptions.EntityNotFoundException:
-                raise self._not_found(f"database '{database}'") from None
+                raise _not_found(self._clients, f"database '{database}'") from None
 
     def table(self, name: str) -> Table:
         """Return a table, or the one that it is a resource link to."""
-        table = self._get(*split_name(name), self._catalog_id)
-        if link := table.definition.get("TargetTable"):
-            return self._get(link["DatabaseName"], link["Name"], link.get("CatalogId"))
-        return table
+        table = _get(self._clients, *split_name(name), self._catalog_id)
+        for _ in range(_MAX_LINKS):
+            if not table.definition.get("TargetTable"):
+                return table
+            table = self._follow(table)
+        raise InputError(f"{name} is a resource link that leads to no table, only to further links.")
 
     def scan(self, name: str, *, partition_filter: str | None = None, bad_values: BadValues = "error") -> Scan:
         """Plan a read: find the table's schema, and its files in the partitions that match."""
@@ -96,27 +106,18 @@ class Catalog:
         table = self._described(name, data if rows is None else rows.schema, location, partition_by)
         parameters = {key: str(value) for key, value in (properties or {}).items()}
         table = replace(table, definition={**table.definition, "Parameters": parameters})
-        try:
-            self.table(name)
-        except TableNotFoundError:
-            pass
-        else:
-            raise InputError(f"The table {table.name} exists. Write to it with the mode 'append' or 'overwrite'.")
-        if rows is not None and storage.list_data_files(self._clients.s3, table.location):
-            raise InputError(
-                f"{table.location} already holds files, which would join {table.name}. Use an empty prefix."
-            )
-        self._ensure_database(table.definition["DatabaseName"])
-        table_format.create(table)
+        creation.make_way(table, has_rows=rows is not None)
         if rows is not None:
-            try:
-                table_format.write(self.table(name), rows, "append")
-            except BaseException:
-                database, short = split_name(name)
-                with explained(f"the table {name}"):
-                    self._clients.glue.delete_table(DatabaseName=database, Name=short, **self._scope)
-                raise
-        return self.table(name)
+            creation.check_empty(table)
+        self._ensure_database(table.definition["DatabaseName"])
+        if rows is None:
+            table_format.create(table)
+        else:
+            table_format.create_with_rows(table, rows)
+        try:
+            return self.table(name)
+        except CallError:
+            return table  # The table is made. An error now would have it created again, which fails.
 
     def write(self, name: str, data: Any, *, mode: WriteMode = "append") -> None:
         """Add rows to a table, or replace all of its rows."""
@@ -142,19 +143,17 @@ class Catalog:
             return partitions.register(table, partitions.discover(table))
         return partitions.register(table, {found: partitions.default_location(table, found) for found in wanted})
 
-    def _get(self, database: str, name: str, catalog_id: str | None) -> Table:
-        glue = self._clients.glue
-        scope: dict[str, Any] = {"CatalogId": catalog_id} if catalog_id else {}
-        with explained(f"the table {database}.{name}"):
-            try:
-                definition = glue.get_table(DatabaseName=database, Name=name, **scope)["Table"]
-            except glue.exceptions.EntityNotFoundException:
-                raise self._not_found(f"table '{database}.{name}'") from None
-        return Table({**definition, "DatabaseName": database}, self._clients, catalog_id)
-
-    def _not_found(self, what: str) -> TableNotFoundError:
-        region = self._clients.glue.meta.region_name
-        return TableNotFoundError(f"The Glue catalog in {region} has no {what}. Check the name and the Region.")
+    def _follow(self, link: Table) -> Table:
+        target, clients = link.definition["TargetTable"], link.clients
+        region = target.get("Region")
+        if region and region != clients.glue.meta.region_name:
+            if self._in_region is None:
+                raise UnsupportedError(
+                    f"{link.name} is a resource link to {target['DatabaseName']}.{target['Name']} in {region}, "
+                    "which cannot be followed from here. Name that table, with a connection for its Region."
+                )
+            clients = self._in_region(region)
+        return _get(clients, target["DatabaseName"], target["Name"], target.get("CatalogId") or link.catalog_id)
 
     def _described(self, name: str, schema: pa.Schema, location: str, partition_by: Sequence[str]) -> Table:
         from airflow_glue_plus.catalog.hive_types import to_columns
@@ -184,6 +183,18 @@ class Catalog:
             except glue.exceptions.EntityNotFoundException:
                 with suppress(glue.exceptions.AlreadyExistsException):
                     glue.create_database(DatabaseInput={"Name": database}, **self._scope)
+
+
+def _get(clients: Clients, database: str, name: str, catalog_id: str | None) -> Table:
+    table = entries.find(Table({"DatabaseName": database, "Name": name}, clients, catalog_id))
+    if table is None:
+        raise _not_found(clients, f"table '{database}.{name}'")
+    return table
+
+
+def _not_found(clients: Clients, what: str) -> TableNotFoundError:
+    region = clients.glue.meta.region_name
+    return TableNotFoundError(f"The Glue catalog in {region} has no {what}. Check the name and the Region.")
 
 
 def as_reader(data: Any) -> pa.RecordBatchReader:

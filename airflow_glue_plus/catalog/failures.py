@@ -6,6 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from airflow_glue_plus.aws.faults import CallError, explain
+from airflow_glue_plus.errors import AwsError
+
+
+class UnknownOutcomeError(AwsError):
+    """A commit failed in a way that may have let it through, and so did the look to find out."""
+
+    def __init__(self, table: str, cause: Exception) -> None:
+        super().__init__(
+            f"It is not known whether the write to {table} went through. The table is either as it was or wholly "
+            f"written, so look before you append again. {cause}"
+        )
 
 
 @contextmanager
@@ -18,5 +29,6 @@ def explained(resource: str, service: str = "glue") -> Iterator[None]:
         if failure is None:
             raise
         if failure.code == "PreconditionFailed":
-            failure = CallError(f"{resource} was replaced while it was being read. Try again once it is written.")
+            message = f"{resource} was replaced while it was being read. Try again once it is written."
+            failure = CallError(message, code=failure.code)
         raise failure from None

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
-from airflow_glue_plus.catalog.failures import explained
+from airflow_glue_plus.catalog import entries
 from airflow_glue_plus.catalog.misfits import BadValues, Misfits
 from airflow_glue_plus.catalog.storage import DataFile, ObjectReader
 from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
-from airflow_glue_plus.errors import UnsupportedError
+from airflow_glue_plus.catalog.writing import committed
+from airflow_glue_plus.errors import AwsError, UnsupportedError
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_SCAN_ATTEMPTS = 5
 
 
 class Source:
@@ -63,27 +67,37 @@ class FileFormat(TableFormat):
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
         from airflow_glue_plus.catalog.file_scan import FileScan, matching_partitions
 
-        return FileScan(table, matching_partitions(table, partition_filter), bad_values)
-
-    def create(self, table: Table) -> None:
-        serde = {"SerializationLibrary": self.serdes[0]} if self.serdes else {}
-        storage = {**table.storage, **self.storage, "SerdeInfo": serde | self.storage.get("SerdeInfo", {})}
-        add_to_catalog(
-            table,
-            StorageDescriptor=storage,
-            Parameters=table.definition["Parameters"] | {"classification": self.name, "EXTERNAL": "TRUE"},
+        for _ in range(_SCAN_ATTEMPTS):
+            writes = committed.unfinished_writes(table)
+            partitions = committed.as_committed(table, matching_partitions(table, partition_filter), writes)
+            scan = FileScan(table, partitions, bad_values)
+            if committed.overwrites(committed.unfinished_writes(table)) == committed.overwrites(writes):
+                return scan
+        raise AwsError(
+            f"{table.name} kept being overwritten while its files were listed. Try again once it is written."
         )
 
-    def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
-        from airflow_glue_plus.catalog.file_writer import write_files
+    def create(self, table: Table) -> None:
+        entries.add(self._described(table))
 
-        write_files(self, table, data, mode)
+    def create_with_rows(self, table: Table, data: pa.RecordBatchReader) -> None:
+        from airflow_glue_plus.catalog.writing.files import write_files
+
+        write_files(self._described(table), data, "create", self.create)
+
+    def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
+        from airflow_glue_plus.catalog.writing.files import write_files
+
+        write_files(table, data, mode)
+
+    def _described(self, table: Table) -> Table:
+        """Return a new table with the SerDe and the properties that mark it as one of this format."""
+        serde = {"SerializationLibrary": self.serdes[0]} if self.serdes else {}
+        storage = {**table.storage, **self.storage, "SerdeInfo": serde | self.storage.get("SerdeInfo", {})}
+        parameters = table.definition["Parameters"] | {"classification": self.name, "EXTERNAL": "TRUE"}
+        return replace(table, definition={**table.definition, "StorageDescriptor": storage, "Parameters": parameters})
 
 
 def add_to_catalog(table: Table, **changes: Any) -> None:
     """Create a table's entry, with some of its definition replaced."""
-    address = table.address
-    del address["TableName"]
-    definition: Any = {key: value for key, value in {**table.definition, **changes}.items() if key != "DatabaseName"}
-    with explained(f"the table {table.name}"):
-        table.clients.glue.create_table(**address, TableInput=definition)
+    entries.add(replace(table, definition={**table.definition, **changes}))

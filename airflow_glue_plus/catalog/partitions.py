@@ -83,6 +83,21 @@ def register(table: Table, locations: Mapping[Values, str]) -> int:
     return added
 
 
+def move(table: Table, locations: Mapping[Values, str]) -> None:
+    """Point partitions at other folders, whose files have the table's own format."""
+    for chunk in _chunks(list(locations.items()), 100):
+        changes: Any = [
+            {
+                "PartitionValueList": list(values),
+                "PartitionInput": {"Values": list(values), "StorageDescriptor": {**table.storage, "Location": folder}},
+            }
+            for values, folder in chunk
+        ]
+        with explained(f"the table {table.name}"):
+            reply = table.clients.glue.batch_update_partition(**table.address, Entries=changes)
+        _check(table, "move", reply.get("Errors", []), allowed="EntityNotFoundException")
+
+
 def unregister(table: Table, partitions: Iterable[Values]) -> None:
     """Remove partitions from the catalog, leaving their files."""
     for chunk in _chunks(list(partitions), 25):
@@ -97,8 +112,9 @@ def _check(table: Table, verb: str, errors: Iterable[Mapping[str, Any]], allowed
     for error in errors:
         detail = error.get("ErrorDetail", {})
         if detail.get("ErrorCode") != allowed:
+            values = error.get("PartitionValues") or error.get("PartitionValueList")
             raise AwsError(
-                f"Could not {verb} the partition {error.get('PartitionValues')} of {table.name}: "
+                f"Could not {verb} the partition {values} of {table.name}: "
                 f"{detail.get('ErrorCode')}: {detail.get('ErrorMessage')}"
             )
 

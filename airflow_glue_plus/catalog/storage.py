@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from airflow_glue_plus.catalog.failures import explained
-from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.errors import AwsError, InputError
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 _URI = re.compile(r"s3[an]?://([^/]+)/?(.*)", re.IGNORECASE | re.DOTALL)
 _READ_ATTEMPTS = 3
+_REQUESTS = 8  # botocore keeps ten connections to a host.
+_DELETES_AT_ONCE = 1000  # S3's limit.
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class DataFile:
     size: int
     modified: datetime | None = None
     etag: str | None = None
+
+
+def is_uri(location: str) -> bool:
+    """Tell whether a location is in S3."""
+    return _URI.fullmatch(location) is not None
 
 
 def split_uri(uri: str) -> tuple[str, str]:
@@ -43,6 +52,30 @@ def folder(uri: str) -> str:
     return f"s3://{bucket}/{key}".rstrip("/") + "/"
 
 
+def folders_above(uri: str) -> list[str]:
+    """Return the folders that hold a file or are a folder: ``s3://b/`` and ``s3://b/x/`` for ``s3://b/x/y.csv``."""
+    return [uri[: slash.end()] for slash in re.finditer("/", uri) if slash.end() > len("s3://")]
+
+
+def bucket_region(s3: S3Client, uri: str) -> str:
+    """Return the region of a URI's bucket, or the client's own if S3 does not tell."""
+    from botocore.exceptions import ClientError
+
+    reply: Any
+    with explained(uri, "s3"):
+        try:
+            reply = s3.head_bucket(Bucket=split_uri(uri)[0])
+        except ClientError as error:
+            reply = error.response  # A refusal names the region too.
+    headers = reply.get("ResponseMetadata", {}).get("HTTPHeaders", {})
+    return str(headers.get("x-amz-bucket-region") or s3.meta.region_name or "us-east-1")
+
+
+def has_objects(s3: S3Client, prefix: str) -> bool:
+    """Tell whether the URI of any object starts with ``prefix``."""
+    return next(list_objects(s3, prefix), None) is not None
+
+
 def list_objects(s3: S3Client, prefix: str) -> Iterator[DataFile]:
     """Yield every object whose URI starts with ``prefix``, in key order."""
     bucket, key = split_uri(prefix)
@@ -57,11 +90,27 @@ def list_objects(s3: S3Client, prefix: str) -> Iterator[DataFile]:
 def list_data_files(s3: S3Client, location: str) -> list[DataFile]:
     """Return the files below a location, without markers and hidden files. A location may also be one object."""
     root = folder(location)
-    files = [file for file in list_objects(s3, root) if _is_data(file.uri.removeprefix(root))]
+    files = [file for file in list_objects(s3, root) if is_data(file.uri.removeprefix(root))]
     if files or location.endswith("/") or not split_uri(location)[1]:
         return files
     only = find(s3, root[:-1])
     return [only] if only else []
+
+
+def list_each(s3: S3Client, locations: Sequence[str]) -> list[list[DataFile]]:
+    """Return the data files of each location."""
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        return list(pool.map(lambda location: list_data_files(s3, location), locations))
+
+
+def is_one_object(s3: S3Client, location: str) -> bool:
+    """Tell whether a location is an object with content, and not a folder."""
+    if location.endswith("/") or not split_uri(location)[1]:
+        return False
+    # A listing, unlike HEAD, needs no right to an object that is probably not there.
+    uri = folder(location).removesuffix("/")
+    first = next(list_objects(s3, uri), None)
+    return first is not None and first.uri == uri and first.size > 0
 
 
 def find(s3: S3Client, uri: str) -> DataFile | None:
@@ -79,25 +128,62 @@ def find(s3: S3Client, uri: str) -> DataFile | None:
     return DataFile(uri, head["ContentLength"], head["LastModified"], head["ETag"].strip('"'))
 
 
-def _is_data(path: str) -> bool:
+def is_data(path: str) -> bool:
+    """Tell whether engines read the file at a path within a table's folder."""
     *folders, name = path.split("/")
     hidden = any(part.startswith(".") or (part.startswith("_") and "=" not in part) for part in folders)
     return bool(name) and not hidden and not name.startswith(("_", ".")) and not name.endswith("_$folder$")
 
 
-def upload(s3: S3Client, uri: str, content: bytes) -> None:
-    """Store one object, which appears whole or not at all."""
+def download(s3: S3Client, uri: str) -> tuple[DataFile, bytes] | None:
+    """Return a small object and its content, if there is one."""
     bucket, key = split_uri(uri)
     with explained(uri, "s3"):
-        s3.put_object(Bucket=bucket, Key=key, Body=content)
+        try:
+            reply = s3.get_object(Bucket=bucket, Key=key)
+        except s3.exceptions.NoSuchKey:
+            return None
+        content = reply["Body"].read()
+    return DataFile(uri, len(content), reply["LastModified"], reply["ETag"].strip('"')), content
+
+
+def upload(s3: S3Client, uri: str, content: bytes, *, if_match: str | None = None) -> str:
+    """Store one object, which appears whole or not at all, and return its ETag.
+
+    :param if_match: The ETag that the object must still have.
+    """
+    bucket, key = split_uri(uri)
+    request: dict[str, Any] = {"Bucket": bucket, "Key": key, "Body": content}
+    if if_match:
+        request["IfMatch"] = f'"{if_match}"'
+    with explained(uri, "s3"):
+        return s3.put_object(**request)["ETag"].strip('"')
 
 
 def delete(s3: S3Client, uris: Iterable[str]) -> None:
-    """Delete objects."""
+    """Delete objects, in as few calls as can be. One that is not there is no error."""
+    by_bucket = defaultdict(list)
     for uri in uris:
         bucket, key = split_uri(uri)
-        with explained(uri, "s3"):
-            s3.delete_object(Bucket=bucket, Key=key)
+        by_bucket[bucket].append(key)
+    for bucket, keys in by_bucket.items():
+        for start in range(0, len(keys), _DELETES_AT_ONCE):
+            _delete_keys(s3, bucket, keys[start : start + _DELETES_AT_ONCE])
+
+
+def _delete_keys(s3: S3Client, bucket: str, keys: Sequence[str]) -> None:
+    # DeleteObjects takes XML, which cannot spell most control characters.
+    if len(keys) == 1 or not all(key.isprintable() for key in keys):
+        for key in keys:
+            with explained(f"s3://{bucket}/{key}", "s3"):
+                s3.delete_object(Bucket=bucket, Key=key)
+        return
+    with explained(f"s3://{bucket}/{keys[0]} and {len(keys) - 1} more", "s3"):
+        reply = s3.delete_objects(Bucket=bucket, Delete={"Objects": [{"Key": key} for key in keys], "Quiet": True})
+    if reply.get("Errors"):
+        error = reply["Errors"][0]
+        uri = f"s3://{bucket}/{error.get('Key')}"
+        raise AwsError(f"s3:DeleteObject failed for {uri}: {error.get('Message')} ({error.get('Code')}).")
 
 
 class ObjectReader(io.RawIOBase):

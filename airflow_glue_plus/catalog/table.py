@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, Literal
 
+from airflow_glue_plus.catalog import delta_access, spark_entries
+from airflow_glue_plus.catalog.failures import explained
 from airflow_glue_plus.catalog.misfits import BadValues
 from airflow_glue_plus.catalog.storage import DataFile
 from airflow_glue_plus.errors import InputError, UnsupportedError
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 WriteMode = Literal["append", "overwrite"]
+
+
+class TableNotFoundError(InputError):
+    """The catalog has no such table or database."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +52,16 @@ class Table:
 
     @property
     def storage(self) -> Mapping[str, Any]:
-        """The storage descriptor."""
-        return self.definition.get("StorageDescriptor") or {}
+        """The storage descriptor, without the input format that Spark and Trino give a Delta table as a stand-in."""
+        stored: Mapping[str, Any] = self.definition.get("StorageDescriptor") or {}
+        if "SequenceFile" in stored.get("InputFormat", "") and spark_entries.is_delta(self.definition):
+            return {key: value for key, value in stored.items() if key != "InputFormat"}
+        return stored
 
     @property
     def location(self) -> str:
         """Where the data is."""
-        return str(self.storage.get("Location", ""))
+        return spark_entries.location_of(self.definition)
 
     @property
     def serde(self) -> str:
@@ -62,8 +71,7 @@ class Table:
     @property
     def properties(self) -> dict[str, str]:
         """The parameters of the storage descriptor, the SerDe and the table, with keys in lower case."""
-        holders = (self.storage, self.storage.get("SerdeInfo", {}), self.definition)
-        return {key.lower(): value for holder in holders for key, value in (holder.get("Parameters") or {}).items()}
+        return spark_entries.properties_of(self.definition)
 
     @property
     def partition_keys(self) -> list[str]:
@@ -72,9 +80,11 @@ class Table:
 
     @property
     def schema(self) -> pa.Schema:
-        """The columns that the catalog declares, partition columns last."""
+        """The columns that the catalog declares, partition columns last. If it leaves them to Delta's log, those."""
         from airflow_glue_plus.catalog.hive_types import to_schema
 
+        if spark_entries.lacks_columns(self.definition):
+            return to_schema(delta_access.logged_columns(self.clients.s3, self.name, self.location)[0])
         keys = {key.lower() for key in self.partition_keys}
         columns = [
             column
@@ -92,7 +102,24 @@ class Table:
     def address(self) -> dict[str, Any]:
         """The arguments that name this table in Glue's partition calls."""
         names = {"DatabaseName": self.definition["DatabaseName"], "TableName": self.definition["Name"]}
-        return names | ({"CatalogId": self.catalog_id} if self.catalog_id else {})
+        return names | self.scope
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """The argument that names this table's catalog in Glue's calls, if that is not the caller's."""
+        return {"CatalogId": self.catalog_id} if self.catalog_id else {}
+
+    def as_stored(self, partition: Mapping[str, Any]) -> Table:
+        """Return the table with one partition's location and format, which may differ from its own."""
+        described = partition.get("StorageDescriptor", {})
+        own = {key: value for key, value in described.items() if value and key != "Columns"}
+        stored = {**self.storage, "Location": "", **own}
+        serde, inherited = own.get("SerdeInfo", {}), self.storage.get("SerdeInfo", {})
+        if serde.get("SerializationLibrary", self.serde) == self.serde:
+            parameters = inherited.get("Parameters", {}) | serde.get("Parameters", {})
+            stored["SerdeInfo"] = {**inherited, "Parameters": parameters}
+        stored["Parameters"] = self.storage.get("Parameters", {}) | own.get("Parameters", {})
+        return replace(self, definition={**self.definition, "StorageDescriptor": stored})
 
     def has(self, key: str, value: str) -> bool:
         """Tell whether a property has a value, in any letter case."""
@@ -168,6 +195,20 @@ class TableFormat(ABC):
     def create(self, table: Table) -> None:
         """Add a table to the catalog. ``table`` holds its name, columns, partition keys and location."""
         raise UnsupportedError(f"Tables of the format '{self.name}' can be read, but not created.")
+
+    def create_with_rows(self, table: Table, data: pa.RecordBatchReader) -> None:
+        """Create a table in an empty location, and write its first rows. If that fails, the entry is deleted."""
+        self.create(table)
+        glue, database = table.clients.glue, table.definition["DatabaseName"]
+        names = {"DatabaseName": database, "Name": table.definition["Name"], **table.scope}
+        try:
+            with explained(f"the table {table.name}"):
+                created = glue.get_table(**names)["Table"]
+            self.write(replace(table, definition={**created, "DatabaseName": database}), data, "append")
+        except BaseException:
+            with explained(f"the table {table.name}"):
+                glue.delete_table(**names)
+            raise
 
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
         """Add rows to the table, or replace all of its rows."""

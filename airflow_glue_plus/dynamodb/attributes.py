@@ -58,7 +58,7 @@ def decoder(arrow: pa.DataType, tag: str | None = None) -> Decoder:
 
 def _reader(arrow: pa.DataType, tag: str | None) -> Callable[[str, Any], Any]:
     if pa.types.is_map(arrow):
-        key, inner = converter(arrow.key_type), decoder(arrow.item_type)
+        key, inner = _map_key(arrow.key_type), decoder(arrow.item_type)
         return lambda _, held: [(key(name), inner(value)) for name, value in held.items()]
     if is_list(arrow):
         member = {kind: decoder(arrow.value_type, kind[0] if kind != "L" else None) for kind in stored_as(arrow)}
@@ -77,6 +77,28 @@ def _reader(arrow: pa.DataType, tag: str | None) -> Callable[[str, Any], Any]:
     if pa.types.is_decimal(arrow):
         return lambda _, held: _unrounded(convert(held), held)
     return lambda _, held: convert(held)
+
+
+def _map_key(arrow: pa.DataType) -> Callable[[str], Any]:
+    """Return what reads a map's key. It refuses one that would change, as "01" would, and so merge with "1"."""
+    convert = converter(arrow)
+    if pa.types.is_string(arrow):
+        return convert
+
+    def read(name: str) -> Any:
+        key = convert(name)
+        if key is None or str(key) != name:
+            raise ValueError(name)
+        return key
+
+    return read
+
+
+def _entries(pairs: list[tuple[Any, Any]], encode: Encoder) -> dict[str, Value]:
+    encoded = {str(name): encode(value) for name, value in pairs}
+    if len(encoded) < len(pairs):
+        raise ValueError("a map cannot hold a key twice")
+    return {name: value for name, value in encoded.items() if value}
 
 
 def _unrounded(number: Decimal, text: str) -> Decimal:
@@ -103,7 +125,7 @@ def encoder(arrow: pa.DataType, tag: str | None, nulls: bool) -> Encoder:
 def _writer(arrow: pa.DataType, tag: str, nulls: bool) -> Callable[[Any], Any]:
     if pa.types.is_map(arrow):
         inner = encoder(arrow.item_type, None, nulls)
-        return lambda pairs: {str(name): found for name, value in pairs if (found := inner(value))}
+        return lambda pairs: _entries(pairs, inner)
     if pa.types.is_struct(arrow):
         fields = {field.name: encoder(field.type, None, nulls) for field in arrow}
         return lambda row: {name: found for name, encode in fields.items() if (found := encode(row[name]))}

@@ -62,6 +62,7 @@ class TableDescription:
     indexes: tuple[Index, ...]
     types: Mapping[str, str]
     items: int
+    arn: str = ""
 
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> TableDescription:
@@ -74,7 +75,9 @@ class TableDescription:
             if found.get("IndexStatus", "ACTIVE") in ("ACTIVE", "UPDATING") and not found.get("Backfilling")
         ]
         types = {found["AttributeName"]: found["AttributeType"] for found in table["AttributeDefinitions"]}
-        return cls(table["TableName"], main, tuple(indexes), types, table.get("ItemCount", 0))
+        return cls(
+            table["TableName"], main, tuple(indexes), types, table.get("ItemCount", 0), table.get("TableArn", "")
+        )
 
 
 def _index(

@@ -5,18 +5,32 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote, unquote
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.catalog.storage import split_uri
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.stored import check_version
 
+MANIFEST = "_manifest.json"
 
-def save(aws: Aws, uri: str, document: Mapping[str, Any]) -> None:
-    """Store a document with its version."""
+
+def save(aws: Aws, uri: str, document: Mapping[str, Any], labels: Mapping[str, str] | None = None) -> None:
+    """Store a document with its version. ``labels`` become the object's metadata."""
     bucket, key = split_uri(uri)
     body = json.dumps({"version": 1, **document}, indent=1, default=str).encode()
-    aws.call(lambda: aws.s3.put_object(Bucket=bucket, Key=key, Body=body, ContentType="application/json"), uri, "s3")
+    metadata = {name: quote(value, safe=":/") for name, value in (labels or {}).items()}
+    request: Any = {"Bucket": bucket, "Key": key, "Body": body, "ContentType": "application/json", "Metadata": metadata}
+    aws.call(lambda: aws.s3.put_object(**request), uri, "s3")
+
+
+def labels_of(aws: Aws, uri: str) -> dict[str, str]:
+    """Return the labels that a document was saved with. A copy of it may have lost them."""
+    bucket, key = split_uri(uri)
+    head = aws.find(lambda: aws.s3.head_object(Bucket=bucket, Key=key), uri, "s3")
+    if head is None:
+        return {}
+    return {name.lower(): unquote(value) for name, value in head["Metadata"].items()}
 
 
 def fetch(aws: Aws, uri: str) -> bytes | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
-from functools import cache
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.dynamodb.description import ttl_attribute
@@ -28,23 +27,15 @@ class Expiry:
         """Find the attribute from the table, unless it is given or expired items are wanted."""
         attribute = (options.ttl_attribute or ttl_attribute(aws, options.table)) if options.drop_expired else None
         if attribute:
-            log.info("Items whose '%s' is in the past are dropped.", attribute)
+            log.info("Items whose '%s' is in the last five years are dropped.", attribute)
         return cls(attribute, aws.clock.now())
 
     def covers(self, item: Item) -> bool:
-        """Tell whether an item has expired. One whose TTL is missing or no number has not."""
+        """Tell whether DynamoDB would delete an item. It never does if the TTL is missing, no number, or like 0.
+
+        Its guide says that a TTL "can't be more than five years in the past".
+        """
         seconds = item.get(self.attribute, {}).get("N") if self.attribute else None
         if seconds is None:
             return False
-        if float(seconds) < self.now - _FIVE_YEARS:
-            _warn_of_old_values(self)
-        return float(seconds) <= self.now
-
-
-@cache
-def _warn_of_old_values(expiry: Expiry) -> None:
-    log.warning(
-        "Dropping items whose '%s' is over five years ago, though DynamoDB itself never deletes those. "
-        "If a value such as 0 means 'never' in this table, set drop_expired=False.",
-        expiry.attribute,
-    )
+        return self.now - _FIVE_YEARS <= float(seconds) <= self.now

@@ -21,7 +21,7 @@ from typing import Any
 
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.catalog import storage
-from airflow_glue_plus.dynamodb import documents, registration
+from airflow_glue_plus.dynamodb import documents, provenance, registration
 from airflow_glue_plus.dynamodb.description import describe
 from airflow_glue_plus.dynamodb.mapping import ItemMapping, mapping_of
 from airflow_glue_plus.dynamodb.options import ExportOptions
@@ -29,11 +29,11 @@ from airflow_glue_plus.dynamodb.read_plan import ReadPlan, plan_read
 from airflow_glue_plus.dynamodb.reader import Reader
 from airflow_glue_plus.dynamodb.segment_files import SegmentFiles
 from airflow_glue_plus.dynamodb.threads import DEFAULT_WORKERS, run_all
-from airflow_glue_plus.errors import RunFailedError
+from airflow_glue_plus.errors import InputError, RunFailedError
 
 log = logging.getLogger(__name__)
 
-MANIFEST = "_manifest.json"
+MANIFEST = documents.MANIFEST
 PLAN = "_progress/plan.json"
 
 _OURS = re.compile(r"data/[0-9a-f]{32}/segment-[\w.-]+|_progress/[0-9a-f]{32}/\d+\.json")
@@ -58,16 +58,17 @@ class Export:
     def begin(cls, aws: Aws, options: ExportOptions, owner: str) -> Export:
         """Start an export, or take up the unfinished one of the same ``owner`` and options."""
         table = describe(aws, options.table)
+        source = provenance.source_of(table)
         mapping = mapping_of(
             options, registration.catalog(aws).table(options.mapping_from) if options.mapping_from else None
         )
         mapping = mapping and mapping.spelled_as(table.types)
         if options.catalog_table and mapping:
-            registration.check(aws, options.catalog_table, mapping)
+            registration.check(aws, options.catalog_table, mapping, source)
         read = plan_read(aws, table, options, mapping)
         settings = {name: value for name, value in asdict(options).items() if name not in _SPEED}
         identity = uuid.uuid5(uuid.NAMESPACE_URL, repr((owner, settings, mapping))).hex
-        documents.load(aws, options.location + MANIFEST)  # One of a later release is not ours to replace.
+        _check_replaceable(aws, options.location, source, options.catalog_table)
         plan = documents.load(aws, options.location + PLAN)
         if plan and plan["identity"] == identity:
             plan["read"] = asdict(replace(ReadPlan.from_json(plan["read"]), rate=read.rate))
@@ -83,7 +84,7 @@ class Export:
                 "read": asdict(read),
             }
         export = cls(aws, plan)
-        documents.save(aws, options.location + PLAN, plan)
+        documents.save(aws, options.location + PLAN, plan, provenance.labels(source, options.catalog_table))
         return export
 
     def pending(self) -> list[int]:
@@ -112,9 +113,14 @@ class Export:
             )
         _warn_of_empty_columns([file for segment in segments for file in segment["files"]])
         manifest = self._manifest(segments)
-        documents.save(self._aws, self.location + MANIFEST, manifest)
+        source = provenance.recorded_source(self._aws, self.location + PLAN, self.read.table)
+        # Another export may have finished here since this one began.
+        _check_replaceable(self._aws, self.location, source, self.plan["catalog_table"])
+        labels = provenance.labels(source, self.plan["catalog_table"])
+        documents.save(self._aws, self.location + MANIFEST, manifest, labels)
         if self.plan["catalog_table"] and self._mapping:
-            registration.register(self._aws, self.plan["catalog_table"], self._mapping, self.location + self._data)
+            folder = self.location + self._data
+            registration.register(self._aws, self.plan["catalog_table"], self._mapping, folder, source)
         kept = {file["path"] for file in manifest["files"]}
         storage.delete(self._aws.s3, (self.location + path for path in (PLAN, *written) if path not in kept))
         return manifest
@@ -160,6 +166,29 @@ class Export:
         listings = (storage.list_objects(self._aws.s3, self.location + part) for part in ("data/", "_progress/"))
         paths = (file.uri.removeprefix(self.location) for listing in listings for file in listing)
         return [path for path in paths if _OURS.fullmatch(path)]
+
+
+def _check_replaceable(aws: Aws, location: str, source: str, catalog_table: str | None) -> None:
+    """Refuse to replace the export of another table, or one whose files a catalog table would go on reading."""
+    manifest = documents.load(aws, location + MANIFEST)  # This refuses one of a later release.
+    if manifest is None:
+        return
+    earlier = provenance.recorded_source(aws, location + MANIFEST, str(manifest.get("table")))
+    if not provenance.is_same_table(earlier, source):
+        raise InputError(
+            f"{location} holds an export of the table '{earlier}', which one of '{source}' would replace. "
+            f"Give each table a location of its own, or delete {location}{MANIFEST} to give that export up."
+        )
+    reader = provenance.recorded_catalog_table(aws, location + MANIFEST)
+    if (
+        reader
+        and reader != (catalog_table or "").strip().lower()
+        and registration.reads(aws, reader, location + "data/")
+    ):
+        raise InputError(
+            f"The catalog table {reader} reads the export at {location}, and would be left without files. "
+            f"Give catalog_table='{reader}' again, delete that table, or export to another location."
+        )
 
 
 def _warn_of_empty_columns(files: Sequence[Mapping[str, Any]]) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.catalog.misfits import Misfits
 from airflow_glue_plus.catalog.table import Clients, Scan, Table
+from airflow_glue_plus.dynamodb import keys
 from airflow_glue_plus.dynamodb.description import describe
 from airflow_glue_plus.dynamodb.expiry import Expiry
 from airflow_glue_plus.dynamodb.export import MANIFEST
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+#: Checking so many takes hours, and some gigabytes of disk.
+MAX_REKEYED_ITEMS = 200_000_000
+
+_MAX_NATIVE_CHECK = 10_000_000
 _ROWS_AT_ONCE = 1024
 
 
@@ -50,7 +55,7 @@ class Import:
         """Check the source and the mapping before anything is written."""
         table = describe(aws, options.table)
         like = catalog(aws).table(options.mapping_from) if options.mapping_from else None
-        scan, source = None, None
+        scan, source, manifest = None, None, None
         if options.catalog_table:
             from airflow_glue_plus.catalog.file_scan import FileScan
             from airflow_glue_plus.catalog.hive_types import to_hive
@@ -65,7 +70,7 @@ class Import:
             location = str(options.location).removesuffix(MANIFEST + "/")
             manifest, parts = open_export(aws, location)
             mapping = _export_mapping(manifest, options, like)
-            source = _as_table(mapping, location) if mapping else None
+            source = _as_table(manifest, mapping, location) if mapping else None
         expiry = Expiry.of(aws, options)
         mapping = mapping and mapping.spelled_as([*table.types, *filter(None, [expiry.attribute])])
         if mapping and not mapping.holds_whole_item:
@@ -83,7 +88,10 @@ class Import:
             "source": source,
             "parts": parts,
         }
-        return cls(aws, plan, scan)
+        transfer = cls(aws, plan, scan)
+        if manifest and _may_merge_items(manifest, mapping, table.main.key):
+            transfer._check_no_items_merge(sum(file["items"] for file in manifest["files"]))
+        return transfer
 
     def pending(self) -> list[int]:
         """Return the parts that Spark can share out."""
@@ -101,8 +109,21 @@ class Import:
         chosen = (self.plan["parts"][part] for part in (self.pending() if parts is None else parts))
         return writer.write(item for part in chosen for item in self._read(part))
 
+    def _check_no_items_merge(self, count: int) -> None:
+        if count > MAX_REKEYED_ITEMS:
+            raise UnsupportedError(
+                f"The table '{self._target.table}' has another key than the export, and only {MAX_REKEYED_ITEMS:,} "
+                f"items, not {count:,}, can be checked for keys that would merge. Export in parts, with a filter."
+            )
+        log.info(
+            "The table may have another key than the export, whose files are first read for keys that would merge."
+        )
+        items = (item for part in self.plan["parts"] for item in self._read(part))
+        kept = (item for item in items if not self._target.expiry.covers(item))
+        keys.check_distinct(kept, self._target.table, self._target.key)
+
     def _read(self, part: Mapping[str, Any]) -> Iterable[Item]:
-        log.info("Importing %s.", part["uri"])
+        log.info("Reading %s.", part["uri"])
         if not self.plan["mapping"]:
             return json_items(self._aws, part)
         from airflow_glue_plus.catalog.file_scan import FileScan
@@ -116,7 +137,9 @@ class Import:
         batch: pa.RecordBatch
         for batch in scan.reader(self._rows.schema.names):
             for start in range(0, batch.num_rows, _ROWS_AT_ONCE):
-                rows = conform(batch.slice(start, _ROWS_AT_ONCE), self._rows.schema, misfits)
+                source = batch.slice(start, _ROWS_AT_ONCE)
+                rows = conform(source, self._rows.schema, misfits)
+                self._rows.check_keys_convert(source, rows)
                 yield from self._rows.to_items(rows, misfits)
 
 
@@ -139,8 +162,24 @@ def _export_mapping(manifest: Mapping[str, Any], options: ImportOptions, like: T
     return mapping_of(merged)
 
 
-def _as_table(mapping: ItemMapping, location: str) -> dict[str, Any]:
-    columns = [{"Name": column.name, "Type": column.type} for column in mapping.columns]
+def _may_merge_items(manifest: Mapping[str, Any], mapping: ItemMapping | None, target_key: Sequence[str]) -> bool:
+    """Tell whether two items of an export could get one key: they can't if all of their key goes into the target's."""
+    if "key" not in manifest:
+        # DynamoDB's own exports don't say what the key was. A large one is taken to be a restore.
+        return sum(file["items"] for file in manifest["files"]) <= _MAX_NATIVE_CHECK
+    if mapping is None:
+        return not set(manifest["key"]) <= set(target_key)
+    exported = ItemMapping.from_json(manifest["mapping"])
+    read_from = {column.name.lower(): column.attribute for column in exported.named}
+    filled_from = {column.attribute: read_from.get(column.name.lower()) for column in mapping.named}
+    # A key attribute that no column is mapped to comes, as it was, from the column with the whole item.
+    return not set(manifest["key"]) <= {filled_from.get(attribute, attribute) for attribute in target_key}
+
+
+def _as_table(manifest: Mapping[str, Any], mapping: ItemMapping, location: str) -> dict[str, Any]:
+    """Describe a Parquet export as a table. Columns keep their exported types, so that a change of a key is seen."""
+    exported = {column.name.lower(): column.type for column in ItemMapping.from_json(manifest["mapping"]).columns}
+    columns = [{"Name": c.name, "Type": exported.get(c.name.lower(), c.type)} for c in mapping.columns]
     storage = {"Columns": columns, "Location": location}
     return {
         "DatabaseName": "dynamodb",

@@ -11,11 +11,11 @@ from airflow_glue_plus.errors import InputError, needs_extra
 with needs_extra("tables", "Mapping DynamoDB items to typed columns"):
     import pyarrow as pa
 
-from airflow_glue_plus.catalog.conform import make_batch
+from airflow_glue_plus.catalog.conform import locate, make_batch
 from airflow_glue_plus.catalog.hive_types import to_schema
-from airflow_glue_plus.catalog.misfits import Misfits
-from airflow_glue_plus.catalog.values import MISFIT
-from airflow_glue_plus.dynamodb import attributes
+from airflow_glue_plus.catalog.misfits import BadValueError, Misfits
+from airflow_glue_plus.catalog.values import MISFIT, converter
+from airflow_glue_plus.dynamodb import attributes, keys
 from airflow_glue_plus.dynamodb.mapping import WHOLE_ITEM, Column, ItemMapping
 from airflow_glue_plus.dynamodb.wire import Item, Value, key_text
 
@@ -37,6 +37,7 @@ class Rows:
                     f"The column '{column.name}' ({column.type}) cannot be mapped to {column.stored_as}, "
                     f"only to: {', '.join(allowed)}."
                 )
+        self._key_columns = [(c, arrow) for c, arrow in self._columns if c in mapping.named and c.attribute in key]
         self._readers = [self._reader(column, arrow) for column, arrow in self._columns]
 
     def from_items(self, items: Sequence[Item], misfits: Misfits) -> pa.RecordBatch:
@@ -53,6 +54,40 @@ class Rows:
                     values.append(None)
             arrays.append(pa.array(values, arrow))
         return make_batch(arrays, self.schema, len(items))
+
+    def check_keys_kept(self, items: Sequence[Item], rows: pa.RecordBatch) -> None:
+        """Refuse rows that, written back, would not have the keys of the items that they were read from."""
+        for column, arrow in self._key_columns:
+            if pa.types.is_string(arrow) or pa.types.is_integer(arrow):
+                continue  # These are read exactly or not at all.
+            encode = attributes.encoder(arrow, column.stored_as, nulls=False)
+            for item, value in zip(items, rows[column.name].to_pylist(), strict=True):
+                if not keys.is_same(encode(value), item.get(column.attribute)):
+                    fault = self._fault(
+                        item, column.attribute, f"as {column.type} it becomes {json.dumps(encode(value))}"
+                    )
+                    raise BadValueError(
+                        f"The mapping would change a key: {fault}. Make '{column.name}' a string column, "
+                        "with the type_mapping N if the key is a number."
+                    )
+
+    def check_keys_convert(self, source: pa.RecordBatch, rows: pa.RecordBatch) -> None:
+        """Refuse rows whose keys lost something when ``source`` was brought to the mapping's types."""
+        for column, arrow in self._key_columns:
+            (index,) = locate(source.schema.names, [column.name])
+            if index is None or source[index].type == arrow:
+                continue
+            convert = converter(source[index].type)
+            for before, after in zip(source[index].to_pylist(), rows[column.name].to_pylist(), strict=True):
+                try:
+                    is_kept = convert(after) == before
+                except MISFIT:
+                    is_kept = False
+                if not is_kept:
+                    raise BadValueError(
+                        f"The mapping would change a key: {before!r} in the column '{column.name}' becomes {after!r} "
+                        f"as {column.type}. Give the column the type that it has in the source."
+                    )
 
     def to_items(self, batch: pa.RecordBatch, misfits: Misfits) -> Iterator[Item]:
         """Yield rows as items. A column of its own wins over the same attribute in a whole-item column."""
@@ -72,9 +107,22 @@ class Rows:
                         item[attribute] = found
                 except (*MISFIT, RecursionError):
                     faults.append((attribute, f"{value!r:.100} cannot be stored as {wanted}"))
+            for column, _ in self._key_columns:
+                faults += self._key_faults(column, row, item)
             for attribute, fault in faults:
                 misfits.report(self._fault(item, attribute, fault))
             yield item
+
+    def _key_faults(self, column: Column, row: dict[str, Any], item: Item) -> list[tuple[str, str]]:
+        if column.attribute not in item:
+            return []
+        for other, _ in self._key_columns:
+            if other != column and other.attribute == column.attribute and row[other.name] != row[column.name]:
+                return [(column.attribute, f"the columns '{column.name}' and '{other.name}' give it different values")]
+        change = keys.change_on_write(row[column.name], column.type, item[column.attribute])
+        if change:
+            return [(column.attribute, change)]
+        return []
 
     def _fault(self, item: Item, attribute: str, fault: str) -> str:
         return f"the item {key_text(item, self._key)}, attribute '{attribute}': {fault}"

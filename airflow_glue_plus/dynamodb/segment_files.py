@@ -80,6 +80,7 @@ class SegmentFiles:
         with pq.ParquetWriter(spool, rows.schema) as writer:
             for items in pages:
                 held.append(rows.from_items(items, misfits))
+                rows.check_keys_kept(items, held[-1])
                 count, size = count + len(items), size + held[-1].nbytes
                 empty = [name for name in empty if held[-1][name].null_count == len(items)]
                 if size >= _ROW_GROUP_BYTES:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from airflow_glue_plus.catalog import Scan, Table
     from airflow_glue_plus.catalog.catalog import Catalog
     from airflow_glue_plus.catalog.misfits import BadValues
-    from airflow_glue_plus.catalog.table import WriteMode
+    from airflow_glue_plus.catalog.table import Clients, WriteMode
 
 
 class GlueTableHook(GlueBaseHook):
@@ -48,7 +48,8 @@ class GlueTableHook(GlueBaseHook):
         """The catalog, on this hook's clients."""
         from airflow_glue_plus.catalog.catalog import Catalog
 
-        return Catalog(self.aws.client("glue"), self.aws.s3, dynamodb=self._dynamodb, catalog_id=self.catalog_id)
+        glue, s3 = self.aws.client("glue"), self.aws.s3
+        return Catalog(glue, s3, dynamodb=self._dynamodb, catalog_id=self.catalog_id, in_region=self._clients_in)
 
     def list_databases(self) -> list[str]:
         """Return the names of the databases."""
@@ -154,6 +155,12 @@ class GlueTableHook(GlueBaseHook):
         :param location: Where one partition is, if not in its usual folder.
         """
         return self.catalog.register_partitions(table, values, location=location)
+
+    def _clients_in(self, region: str) -> Clients:
+        from airflow_glue_plus.catalog.table import Clients
+
+        hook = GlueTableHook(self.aws_conn_id, region, self.verify, self.botocore_config)
+        return Clients(hook.aws.client("glue"), hook.aws.s3, hook._dynamodb)
 
     def _dynamodb(self, region: str | None) -> DynamoDBClient:
         hook = GlueBaseHook(self.aws_conn_id, region or self.region_name, self.verify, self.botocore_config)

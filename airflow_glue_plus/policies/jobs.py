@@ -215,6 +215,7 @@ class SyncLineage(Needs):
             every_table = f"{from_pattern(pattern.partition('.')[0])}.{ANY}"
             self.grants.catalog(may.LIST_CATALOG, every_table)
             self.grants.catalog(may.READ_SCHEMAS, every_table)
+        self._delta_logs(tables)
         if not jobs:
             return
         self.policy.allow(may.LIST_JOBS, ANY)
@@ -223,6 +224,17 @@ class SyncLineage(Needs):
             for name in inventory.job_names(self.grants.aws):
                 if ("job", name) in Scope(jobs, ()):
                     job_grants(self, name, idioms=self.task.idioms).lineage_reader()
+
+    def _delta_logs(self, patterns: list[str]) -> None:
+        if not patterns:
+            return
+        aws, scope = self.grants.aws, Scope(jobs=(), tables=patterns)
+        with self.grants.tolerating("Reading the columns of Delta tables from their logs"):
+            for database in inventory.databases(aws):
+                if ("database", database["Name"]) in scope:
+                    for table in inventory.tables(aws, database["Name"]):
+                        if ("table", table.dataset.name) in scope:
+                            self.grants.delta_log(table)
 
     def _patterns(self, option: str) -> list[str]:
         patterns = self.task._checked(option) if self.known(getattr(self.task, option)) else ()

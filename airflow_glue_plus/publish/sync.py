@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from airflow_glue_plus.aws import inventory
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.aws.job_lineage import JobLineage, Lookups, job_lineage, run_arguments
+from airflow_glue_plus.aws.table_facts import with_logged_columns
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.lineage import Lineage, Notice
 from airflow_glue_plus.stored import check_version
@@ -100,7 +101,9 @@ class Scan:
     def _scan_database(self, database: Any, scope: Scope) -> None:
         with self._noting_failure():
             listed = inventory.tables(self.aws, database["Name"])
-            tables = [table for table in listed if ("table", table.dataset.name) in scope]
+            tables = [
+                with_logged_columns(self.aws, table) for table in listed if ("table", table.dataset.name) in scope
+            ]
             self.lookups.tables |= {(None, table.dataset.name): table for table in tables}
             self.seen |= {("database", database["Name"]), *(("table", table.dataset.name) for table in tables)}
             for publisher in self.publishers:

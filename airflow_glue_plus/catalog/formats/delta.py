@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
-from typing import TYPE_CHECKING
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 
+from airflow_glue_plus.catalog import spark_entries, storage
+from airflow_glue_plus.catalog.failures import UnknownOutcomeError
 from airflow_glue_plus.catalog.file_format import add_to_catalog
 from airflow_glue_plus.catalog.file_writer import fitted
-from airflow_glue_plus.catalog.formats.delta_log import location_of, open_table, storage_options, working_on
+from airflow_glue_plus.catalog.formats.delta_log import (
+    WRITE_ID,
+    has_commit,
+    location_of,
+    open_table,
+    storage_options,
+    working_on,
+)
 from airflow_glue_plus.catalog.formats.delta_scan import DeltaScan
 from airflow_glue_plus.catalog.hive_types import plain
 from airflow_glue_plus.catalog.misfits import BadValueError, BadValues
 from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
+from airflow_glue_plus.catalog.writing import creation
+from airflow_glue_plus.catalog.writing.journal import CREATED_BY
+from airflow_glue_plus.errors import AwsError, GluePlusError
 
-if TYPE_CHECKING:
-    pass
+log = logging.getLogger(__name__)
 
 
 class Delta(TableFormat):
@@ -25,41 +39,95 @@ class Delta(TableFormat):
     name = "delta"
 
     def matches(self, table: Table) -> bool:
-        return any(table.has(key, self.name) for key in ("table_type", "spark.sql.sources.provider", "classification"))
+        return spark_entries.is_delta(table.definition)
 
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
         return DeltaScan(table, partition_filter)
 
     def create(self, table: Table) -> None:
+        if storage.has_objects(table.clients.s3, location_of(table) + "_delta_log/"):
+            with working_on(table):
+                open_table(table)
+            _add_entry(table, {})
+            return
+        creation.check_empty(table)
+        self.create_with_rows(table, pa.RecordBatchReader.from_batches(table.schema, []))
+
+    def create_with_rows(self, table: Table, data: pa.RecordBatchReader) -> None:
         # A timestamp without a zone is a table feature that Athena and older Sparks cannot read.
         zoned = [f.with_type(pa.timestamp("us", "UTC")) if pa.types.is_timestamp(f.type) else f for f in table.schema]
-        with working_on(table):
-            from deltalake import DeltaTable, Schema
+        with _spooled(table, data, pa.schema(zoned)) as rows, creation.claimed(table) as claim:
+            with working_on(table):
+                from deltalake import CommitProperties, write_deltalake
 
-            DeltaTable.create(
-                location_of(table),
-                Schema.from_arrow(pa.schema(zoned)),
-                mode="ignore",
-                partition_by=table.partition_keys,
-                storage_options=storage_options(table),
-            )
-        storage = {**table.storage, "SerdeInfo": {"Parameters": {"path": location_of(table)}}}
-        marks = {"table_type": "DELTA", "spark.sql.sources.provider": "delta", "EXTERNAL": "TRUE"}
-        add_to_catalog(table, StorageDescriptor=storage, Parameters=table.definition["Parameters"] | marks)
+                write_deltalake(
+                    location_of(table),
+                    rows,
+                    partition_by=table.partition_keys,
+                    storage_options=storage_options(table),
+                    # A retry would commit the rows again, as the next version.
+                    commit_properties=CommitProperties(max_commit_retries=0),
+                )
+            _add_entry(table, {CREATED_BY: claim})
 
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
         with working_on(table):
-            schema = pa.schema(open_table(table).schema().to_arrow())
-        # deltalake asks for rows from inside its runtime, where reading another Delta table would fail or hang.
-        with tempfile.TemporaryFile() as spool:
-            with pa.ipc.new_stream(spool, schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as stream:
-                for batch in fitted(table, data, plain(schema)):
-                    try:
-                        stream.write_batch(batch.cast(schema))
-                    except ValueError as error:
-                        raise BadValueError(f"The data for {table.name}: {error}") from None
-            spool.seek(0)
-            with working_on(table):
-                from deltalake import write_deltalake
+            from deltalake import CommitProperties, write_deltalake
 
-                write_deltalake(open_table(table), pa.ipc.open_stream(spool), mode=mode)
+            schema = pa.schema(open_table(table).schema().to_arrow())
+        with _spooled(table, data, schema) as rows:
+            with working_on(table):
+                delta = open_table(table)  # Anew, for fresh credentials.
+            write_id, first_version = uuid.uuid4().hex, delta.version() + 1
+            try:
+                with working_on(table):
+                    marked = CommitProperties(custom_metadata={WRITE_ID: write_id})
+                    write_deltalake(delta, rows, mode=mode, commit_properties=marked)
+            except GluePlusError as error:
+                # Only the reply may have been lost, or a step after the commit may have failed.
+                try:
+                    is_committed = has_commit(table, write_id, first_version)
+                except AwsError:
+                    raise UnknownOutcomeError(table.name, error) from None
+                if not is_committed:
+                    raise
+            else:
+                _check_survived(table, write_id, first_version)
+
+
+def _check_survived(table: Table, write_id: str, first_version: int) -> None:
+    """Spark's default log store for S3 replaces a commit that another writer made at the same moment."""
+    try:
+        survived = has_commit(table, write_id, first_version)
+    except AwsError as error:
+        # S3 took the commit. An error now would have the write retried, and its rows added twice.
+        log.warning("The commit to %s could not be read back. %s", table.name, error)
+        return
+    if not survived:
+        raise AwsError(
+            f"Another writer replaced the commit to {table.name}, so nothing was written. Try again, and don't let "
+            "a Spark job write to the table at the same time."
+        )
+
+
+def _add_entry(table: Table, properties: dict[str, str]) -> None:
+    stored = {**table.storage, "SerdeInfo": {"Parameters": {"path": location_of(table)}}}
+    marks = {"table_type": "DELTA", "spark.sql.sources.provider": "delta", "EXTERNAL": "TRUE", **properties}
+    add_to_catalog(table, StorageDescriptor=stored, Parameters=table.definition["Parameters"] | marks)
+
+
+@contextmanager
+def _spooled(table: Table, data: pa.RecordBatchReader, schema: pa.Schema) -> Iterator[pa.RecordBatchReader]:
+    """Give the rows in ``schema``, from a temporary file.
+
+    deltalake asks for rows from inside its runtime, where reading another Delta table would fail or hang.
+    """
+    with tempfile.TemporaryFile() as spool:
+        with pa.ipc.new_stream(spool, schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as stream:
+            for batch in fitted(table, data, plain(schema)):
+                try:
+                    stream.write_batch(batch.cast(schema))
+                except ValueError as error:
+                    raise BadValueError(f"The data for {table.name}: {error}") from None
+        spool.seek(0)
+        yield pa.ipc.open_stream(spool)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from airflow_glue_plus.catalog.misfits import BadValues
 from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
+from airflow_glue_plus.catalog.writing import creation
 from airflow_glue_plus.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -31,7 +32,13 @@ class Iceberg(TableFormat):
     def create(self, table: Table) -> None:
         with needs_extra("iceberg", f"The Iceberg table {table.name}"):
             from airflow_glue_plus.catalog.formats.iceberg_tables import create
-        create(table)
+        creation.check_empty(table)
+        create(table, None)
+
+    def create_with_rows(self, table: Table, data: pa.RecordBatchReader) -> None:
+        with needs_extra("iceberg", f"The Iceberg table {table.name}"):
+            from airflow_glue_plus.catalog.formats.iceberg_tables import create
+        create(table, data)
 
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
         with needs_extra("iceberg", f"The Iceberg table {table.name}"):

@@ -4,34 +4,62 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
+from botocore.exceptions import BotoCoreError, ClientError
 from pyiceberg.catalog.glue import GlueCatalog
-from pyiceberg.exceptions import CommitFailedException, NoSuchPropertyException, NotInstalledError, ValidationError
+from pyiceberg.exceptions import (
+    CommitFailedException,
+    NoSuchPropertyException,
+    NotInstalledError,
+    ValidationError,
+    ValidationException,
+)
 from pyiceberg.io.pyarrow import PyArrowFileIO
+from pyiceberg.table import Transaction
 
-from airflow_glue_plus.catalog.failures import explained
+from airflow_glue_plus.catalog import entries
+from airflow_glue_plus.catalog.failures import UnknownOutcomeError, explained
 from airflow_glue_plus.catalog.file_writer import chunks, fitted
 from airflow_glue_plus.catalog.filesystem import arrow_filesystem
 from airflow_glue_plus.catalog.hive_types import plain
 from airflow_glue_plus.catalog.misfits import BadValueError
 from airflow_glue_plus.catalog.table import Table, WriteMode
+from airflow_glue_plus.catalog.writing import creation
 from airflow_glue_plus.errors import AwsError, GluePlusError, MissingExtraError, UnsupportedError
 
 _CHUNK_BYTES = 256 * 2**20
 
 
 class _InCatalog:
-    """A Glue client whose calls all go to one catalog."""
+    """A Glue client whose calls all go to one catalog, and whose commits succeed if only their reply is lost."""
 
     def __init__(self, table: Table) -> None:
+        self._table = table
         self._glue = table.clients.glue
-        self._scope = {"CatalogId": table.catalog_id} if table.catalog_id else {}
         self.exceptions = self._glue.exceptions
 
     def __getattr__(self, operation: str) -> Any:
-        return lambda **request: getattr(self._glue, operation)(**self._scope, **request)
+        return lambda **request: getattr(self._glue, operation)(**self._table.scope, **request)
+
+    def create_table(self, **request: Any) -> None:
+        definition = {**request["TableInput"], "DatabaseName": request["DatabaseName"]}
+        entries.add(replace(self._table, definition=definition))
+
+    def update_table(self, **request: Any) -> None:
+        try:
+            self._glue.update_table(**self._table.scope, **request)
+        except (BotoCoreError, ClientError) as error:
+            try:
+                found = entries.find(self._table)
+            except AwsError:
+                raise UnknownOutcomeError(self._table.name, error) from None
+            # Another writer may already have committed on top of ours.
+            latest = [found and found.properties.get(f"{age}metadata_location") for age in ("", "previous_")]
+            if request["TableInput"]["Parameters"]["metadata_location"] not in latest:
+                raise
 
 
 class IcebergCatalog(GlueCatalog):
@@ -57,7 +85,7 @@ def working_on(table: Table) -> Iterator[None]:
             yield
     except GluePlusError:
         raise
-    except CommitFailedException as error:
+    except (CommitFailedException, ValidationException) as error:
         raise AwsError(
             f"Another writer changed {table.name} first, so nothing was written. Try again. {error}"
         ) from None
@@ -69,9 +97,9 @@ def working_on(table: Table) -> Iterator[None]:
         raise UnsupportedError(f"pyiceberg cannot do this with {table.name}: {error}") from error
 
 
-def create(table: Table) -> None:
-    """Create an empty table that is partitioned by the values of its partition keys."""
-    with working_on(table):
+def create(table: Table, data: pa.RecordBatchReader | None) -> None:
+    """Create a table that is partitioned by the values of its partition keys, with its rows, in one commit."""
+    with creation.claimed(table), working_on(table):
         location = table.location.rstrip("/")
         with IcebergCatalog(table).create_table_transaction(
             identifier(table), table.schema, location, properties=table.definition["Parameters"]
@@ -80,15 +108,21 @@ def create(table: Table) -> None:
                 with transaction.update_spec() as spec:
                     for key in table.partition_keys:
                         spec.add_identity(key)
+            if data is not None:
+                _append(transaction, table, data)
 
 
 def write(table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
     """Write in one commit, so that readers see all of the change or none."""
     with working_on(table):
         iceberg = IcebergCatalog(table).load_table(identifier(table))
-        schema = iceberg.schema().as_arrow()
         with iceberg.transaction() as transaction:
             if mode == "overwrite" and iceberg.current_snapshot():
                 transaction.delete("true")
-            for chunk in chunks(fitted(table, data, plain(schema)), _CHUNK_BYTES):
-                transaction.append(chunk.cast(schema))
+            _append(transaction, table, data)
+
+
+def _append(transaction: Transaction, table: Table, data: pa.RecordBatchReader) -> None:
+    schema = transaction.table_metadata.schema().as_arrow()
+    for chunk in chunks(fitted(table, data, plain(schema)), _CHUNK_BYTES):
+        transaction.append(chunk.cast(schema))

@@ -1,6 +1,8 @@
 from contextlib import ExitStack
 
+import boto3
 import pytest
+from botocore.config import Config
 
 from airflow_glue_plus.catalog.catalog import Catalog
 from airflow_glue_plus.catalog.formats.csv_dialect import LAZY_SIMPLE, OPEN_CSV
@@ -24,6 +26,11 @@ class Lake:
         self.s3.create_bucket(Bucket="lake")
         self.glue.create_database(DatabaseInput={"Name": "db"})
         self.catalog = Catalog(self.glue, self.s3)
+
+    def use_retrying_clients(self):
+        """Let the catalog's clients send a request again, as a hook's do."""
+        options = {"endpoint_url": self.server.endpoint_url, "config": Config(retries={"total_max_attempts": 2})}
+        self.catalog = Catalog(boto3.client("glue", **options), boto3.client("s3", **options))
 
     def watch(self, event, handler):
         """Listen to the S3 client, which tests share, until this test ends."""

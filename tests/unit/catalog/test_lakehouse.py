@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.catalog.delta_access import endpoint_in, options_for
+from airflow_glue_plus.errors import AwsError, InputError
 
 pytestmark = pytest.mark.slow
 
@@ -108,3 +109,52 @@ def test_a_delta_feature_that_is_not_known_is_refused(lake):
     delta_as_spark_leaves_it(lake, ["columnMapping", "ofTheFuture"])
     with pytest.raises(InputError, match="ofTheFuture"):
         lake.rows()
+
+
+@pytest.mark.parametrize("location", ["s3://lake/db/t-__PLACEHOLDER__", "s3://lake/real"], ids=["spark", "trino"])
+def test_delta_under_the_stand_ins_of_spark_and_trino_is_read_written_and_described(lake, location):
+    lake.catalog.create_table("db.seed", pa.table({"id": [1]}), location="s3://lake/real/", format="delta")
+    storage = {"Location": location, "InputFormat": "org.apache.hadoop.mapred.SequenceFileInputFormat"}
+    storage["SerdeInfo"] = {**lake.storage("lazy")["SerdeInfo"], "Parameters": {"path": "s3://lake/real"}}
+    lake.declare("lazy", {"col": "array<string>"}, {"spark.sql.sources.provider": "DELTA"}, storage=storage)
+    lake.catalog.write("db.t", pa.table({"id": [2]}))
+    assert sorted(lake.rows()) == [(1,), (2,)]
+    table = lake.catalog.table("db.t")
+    assert (table.location, table.schema) == ("s3://lake/real", pa.schema({"id": pa.int64()}))
+
+
+def test_a_delta_commit_that_spark_replaces_fails_the_write(lake):
+    lake.catalog.create_table("db.t", pa.table({"id": [1]}), location="s3://lake/t/", format="delta")
+    key = f"t/_delta_log/{1:020}.json"
+
+    def replace_as_spark_would(params, **_):
+        if params["Key"] == key:
+            lake.put(key, json.dumps({"commitInfo": {"operation": "WRITE"}}))
+
+    lake.watch("provide-client-params.s3.GetObject", replace_as_spark_would)
+    with pytest.raises(AwsError, match="Another writer replaced the commit"):
+        lake.catalog.write("db.t", pa.table({"id": [2]}))
+    assert lake.rows() == [(1,)]
+
+
+def test_delta_is_reached_in_its_buckets_region(lake):
+    lake.server.client("s3", region="eu-west-1").create_bucket(
+        Bucket="far", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"}
+    )
+    options = options_for(lake.s3, "s3://far/t/")
+    assert (options["aws_region"], options["aws_endpoint_url"]) == ("eu-west-1", lake.server.endpoint_url)
+    lake.server.inject("s3", "HeadBucket", "AccessDenied")
+    assert options_for(lake.s3, "s3://lake/t/")["aws_region"] == "us-east-1"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("https://s3.amazonaws.com", "https://s3.us-west-2.amazonaws.com"),
+        ("https://s3.eu-west-1.amazonaws.com", "https://s3.us-west-2.amazonaws.com"),
+        ("https://s3-fips.dualstack.us-east-2.amazonaws.com", "https://s3-fips.dualstack.us-west-2.amazonaws.com"),
+        ("https://bucket.vpce-1.s3.us-east-1.vpce.amazonaws.com",) * 2,
+    ],
+)
+def test_only_a_public_endpoint_is_moved_to_another_region(ours, theirs):
+    assert endpoint_in("us-west-2", ours) == theirs

@@ -129,10 +129,14 @@ def test_expired_items_are_dropped(dynamo):
     assert dynamo.load() == {"items": 4, "expired": 1}
 
 
-def test_dropping_an_item_that_dynamodb_would_keep_is_warned_of(dynamo, caplog):
-    dynamo.create("src", [{"id": {"S": "a"}, "forever": {"N": "0"}}])
-    assert dynamo.export(ttl_attribute="forever")["expired"] == 1
-    assert "'forever' is over five years ago" in caplog.text
+def test_items_that_dynamodb_never_expires_are_kept_both_ways(dynamo):
+    now, year = int(dynamo.clock.now()), 365 * 86_400
+    times = {"zero": 0, "negative": -1, "old": now - 6 * year, "milliseconds": now * 1000, "gone": now - 4 * year}
+    dynamo.create("src", [{"id": {"S": name}, "ttl": {"N": str(time)}} for name, time in times.items()])
+    dynamo.create("dst")
+    assert dynamo.export(ttl_attribute="ttl")["expired"] == 1
+    dynamo.load(ttl_attribute="ttl")
+    assert [item["id"]["S"] for item in dynamo.items("dst")] == ["milliseconds", "negative", "old", "zero"]
 
 
 def test_a_column_that_no_item_fills_is_warned_of(dynamo, caplog):
@@ -171,7 +175,7 @@ def test_an_export_of_version_1_is_imported(dynamo):
     dynamo.s3.put_object(Bucket="lake", Key="out/_manifest.json", Body=json.dumps(sample))
     dynamo.load(location="s3://lake/out/_manifest.json")
     assert dynamo.items("dst") == ITEMS[:1]
-    assert dynamo.export(table="dst").keys() | {"version"} == sample.keys()
+    assert dynamo.export(table="dst", location="s3://lake/new/").keys() | {"version"} == sample.keys()
 
     dynamo.s3.put_object(Bucket="lake", Key="out/_manifest.json", Body=json.dumps(sample | {"version": 2}))
     for transfer in (dynamo.load, dynamo.export):

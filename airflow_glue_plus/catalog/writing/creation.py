@@ -1,0 +1,133 @@
+"""Keeps a failed ``create_table`` from standing in the way of the next try.
+
+Iceberg and Delta store their files first and their entry last. Until then a claim in the location says that the files
+there are those of a table that never came to be.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from airflow_glue_plus.aws.faults import CallError, Fault
+from airflow_glue_plus.catalog import entries, storage
+from airflow_glue_plus.catalog.failures import UnknownOutcomeError
+from airflow_glue_plus.catalog.table import Table
+from airflow_glue_plus.catalog.writing import commit, journal
+from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.stored import check_version
+
+CLAIM = "_glue_plus_create.json"
+
+_LONGEST_CREATION = timedelta(days=1)
+# What the first commit of a Delta or Iceberg table stores. A later commit shows that the table has been in use.
+_FIRST_COMMIT = re.compile(
+    r"_delta_log/0{20}\.json|([^/]+=[^/]*/)*part-\d+-[0-9a-f-]{36}-c\d+(\.\w+)?\.parquet"
+    r"|metadata/00000-[\w-]+\.metadata\.json|metadata/[\w-]+\.avro|data/(.+/)?\d+-\d+-[\w-]+\.parquet"
+)
+
+
+def make_way(table: Table, *, has_rows: bool) -> None:
+    """Remove what an unfinished creation of this table left. Refuse a table that exists."""
+    entry = entries.find(table)
+    if entry is None:
+        try:
+            _clear_location(table)
+        except CallError as error:
+            # To describe files, a role needs no right to them.
+            if error.fault not in (Fault.DENIED, Fault.MISSING) or has_rows:
+                raise
+        return
+    if journal.CREATED_BY in entry.properties:
+        for write in journal.unfinished(entry):
+            if write.is_unfinished_creation_of(entry):
+                commit.undo_other(entry, write)
+                return
+    raise entries.exists(table)
+
+
+def check_empty(table: Table) -> None:
+    """Refuse a location that holds data files, or the log of a Delta table."""
+    s3, root = table.clients.s3, storage.folder(table.location)
+    if storage.list_data_files(s3, root) or storage.has_objects(s3, root + "_delta_log/"):
+        raise InputError(f"{table.location} already holds files, which would join {table.name}. Use an empty prefix.")
+
+
+@contextmanager
+def claimed(table: Table) -> Iterator[str]:
+    """Claim an empty location for a block that stores a table's files, then its entry. A failure removes the files.
+
+    Gives the claim's id, by which the block can tell its entry from that of another try.
+    """
+    s3, uri = table.clients.s3, storage.folder(table.location) + CLAIM
+    own = {"version": 1, "table": table.name, "id": uuid.uuid4().hex}
+    try:
+        storage.upload(s3, uri, json.dumps(own).encode())
+        yield str(own["id"])
+    except UnknownOutcomeError:
+        raise  # The entry may be there, and needs the files.
+    except BaseException:
+        with commit.tidying(table):
+            if _claim(table) == own and entries.find(table) is None:
+                _discard(table)
+        raise
+    with commit.tidying(table):
+        _check_not_taken_over(table, own)
+        try:
+            storage.delete(s3, [uri])
+        except CallError:
+            storage.upload(s3, uri, b"")  # A role that can't delete can still make the claim void.
+
+
+def _check_not_taken_over(table: Table, own: dict[str, object]) -> None:
+    """A second creation of the table takes the first for dead, and deletes its files."""
+    if _claim(table) != own:
+        entries.delete(table)
+        raise InputError(f"{table.name} was being created twice at once, so this try was given up. Try again.")
+
+
+def _clear_location(table: Table) -> None:
+    for write in journal.unfinished(table):
+        if write.kind == "create" and write.table == table.name:
+            commit.undo_other(table, write)
+    claim = _claim(table)
+    if claim.get("table") == table.name:
+        _discard(table)
+    elif claim:  # What the location holds from now on is this table's.
+        storage.delete(table.clients.s3, [storage.folder(table.location) + CLAIM])
+
+
+def _claim(table: Table) -> dict[str, object]:
+    """Return the claim on a table's location, which is empty if there is none."""
+    uri = storage.folder(table.location) + CLAIM
+    fetched = storage.download(table.clients.s3, uri)
+    if fetched is None or not fetched[1]:
+        return {}
+    try:
+        claim = dict(json.loads(fetched[1]))
+    except (ValueError, TypeError):
+        raise InputError(f"{uri} is not the claim that create_table left there. Delete it.") from None
+    check_version(f"claim, {uri},", claim.get("version"))
+    return claim
+
+
+def _discard(table: Table) -> None:
+    """Delete the files of a first commit and their claim, unless the location has come to hold other data."""
+    s3, root = table.clients.s3, storage.folder(table.location)
+    listed = {file.uri.removeprefix(root): file.modified for file in storage.list_objects(s3, root) if file.modified}
+    stored = [path for path in listed if storage.is_data(path) or path.startswith("_delta_log/")]
+    if CLAIM not in listed:
+        return
+    if not all(_FIRST_COMMIT.fullmatch(path) and listed[path] < listed[CLAIM] + _LONGEST_CREATION for path in stored):
+        storage.delete(s3, [root + CLAIM])
+        return
+    # Its maker may be running. It checks its claim after it has made the entry, so one of the two sees the other.
+    storage.upload(s3, root + CLAIM, json.dumps({"version": 1, "table": table.name, "id": None}).encode())
+    if entries.find(table):
+        raise entries.exists(table)
+    storage.delete(s3, [root + path for path in stored])
+    storage.delete(s3, [root + CLAIM])

@@ -1,0 +1,169 @@
+"""Writes rows to a table of plain files."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import IO
+
+import pyarrow as pa
+
+from airflow_glue_plus.catalog import partitions, storage
+from airflow_glue_plus.catalog.file_format import FileFormat
+from airflow_glue_plus.catalog.file_writer import chunks, fitted
+from airflow_glue_plus.catalog.partitions import Values
+from airflow_glue_plus.catalog.registry import format_of
+from airflow_glue_plus.catalog.table import Table
+from airflow_glue_plus.catalog.writing import commit, journal
+from airflow_glue_plus.catalog.writing.committed import check_created
+from airflow_glue_plus.catalog.writing.journal import CREATED_BY, Place, Write, WriteKind
+from airflow_glue_plus.catalog.writing.layout import Layout, check_is_data
+from airflow_glue_plus.errors import InputError, UnsupportedError
+
+_CHUNK_BYTES = 128 * 2**20
+_OUR_FILE = re.compile(r".*/part-[0-9a-f]{32}-\d+\.[^/]+", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class _NewFile:
+    values: Values
+    folder: str
+    uri: str
+    size: int
+    digest: str
+
+
+def write_files(
+    table: Table, data: pa.RecordBatchReader, kind: WriteKind, add_entry: Callable[[Table], None] | None = None
+) -> None:
+    """Write rows, so that the table has all of them or none. For a new table, ``add_entry`` puts it in the catalog."""
+    _check_writable(table)
+    write_id = uuid.uuid4().hex
+    if kind != "create":
+        earlier = journal.unfinished(table)
+        check_created(table, earlier)
+        commit.finish_committed(table, earlier)
+    layout = Layout(table, kind)
+    replaced = _replaced_files(table, layout) if kind == "overwrite" else {}
+
+    # All rows are encoded before S3 is touched, so that a bad value or a dying source leaves nothing there.
+    with tempfile.TemporaryFile() as spool:
+        files = _encode(table, layout, data, write_id, spool)
+        written = {file.values: file.folder for file in files}
+        layout.check_folders(written)
+        write = Write(
+            id=write_id,
+            table=table.name,
+            root=storage.folder(table.location),
+            kind=kind,
+            digest=hashlib.sha256("".join(sorted(file.digest for file in files)).encode()).hexdigest(),
+            added_files=[file.uri for file in files],
+            removed_files=replaced,
+            added_partitions=layout.added(written),
+            removed_partitions=layout.removed(written),
+            moved_partitions=layout.moved(written),
+        )
+        if kind != "create":
+            _check_no_stray_files(table, write)
+
+        def add() -> None:
+            commit.undo_superseded(table, write)
+            if kind == "overwrite":
+                _check_can_replace(table, write)
+            spool.seek(0)
+            for file in files:
+                storage.upload(table.clients.s3, file.uri, spool.read(file.size))
+            if add_entry:
+                parameters = {**table.definition["Parameters"], CREATED_BY: write_id}
+                add_entry(replace(table, definition={**table.definition, "Parameters": parameters}))
+            if table.partition_keys:
+                # Even those that were there: another writer may have dropped one since, for being empty.
+                partitions.register(table, written)
+
+        commit.carry_out(table, write, add)
+
+
+def _check_writable(table: Table) -> None:
+    if table.storage.get("BucketColumns") or "spark.sql.sources.schema.numbuckets" in table.properties:
+        raise UnsupportedError(f"{table.name} is bucketed, and writing buckets is not supported.")
+    if table.partition_keys and table.properties.get("projection.enabled", "").strip().lower() == "true":
+        raise UnsupportedError(
+            f"{table.name} uses Athena's partition projection, and writing to such a table is not supported. "
+            "Write through a table without projection that has the same folders."
+        )
+
+
+def _file_format(stored: Table) -> FileFormat:
+    found = format_of(stored)
+    if not isinstance(found, FileFormat):
+        raise UnsupportedError(f"{stored.location}, a partition of {stored.name}, is a {found.name} table.")
+    return found
+
+
+def _replaced_files(table: Table, layout: Layout) -> dict[str, str]:
+    files = layout.files()
+    for file, stored in files.items():
+        check_is_data(table, _file_format(stored).name, file.uri)
+    layout.check_no_other_table(files)
+    return {file.uri: journal.fingerprint(file) for file in files}
+
+
+def _encode(
+    table: Table, layout: Layout, data: pa.RecordBatchReader, write_id: str, spool: IO[bytes]
+) -> list[_NewFile]:
+    """Put the content of the new files into ``spool``, one after the other, each in its partition's own format."""
+    files: list[_NewFile] = []
+    targets: dict[Values, Table] = {}
+    for chunk in chunks(fitted(table, data, table.schema), _CHUNK_BYTES):
+        for values, rows in _by_partition(table, chunk):
+            if values not in targets:
+                targets[values] = layout.target(values)
+                _check_writable(targets[values])
+            file_format, folder = _file_format(targets[values]), storage.folder(targets[values].location)
+            content = file_format.encode(targets[values], rows)
+            spool.write(content)
+            digest = hashlib.sha256(folder.encode())
+            digest.update(content)
+            uri = f"{folder}part-{write_id}-{len(files):05}.{file_format.name}"
+            files.append(_NewFile(values, folder, uri, len(content), digest.hexdigest()))
+    return files
+
+
+def _by_partition(table: Table, rows: pa.Table) -> Iterator[tuple[Values, pa.Table]]:
+    keys = table.partition_keys
+    if not keys:
+        yield (), rows
+        return
+    numbered = rows.select(keys).append_column("#", pa.arange(0, rows.num_rows))
+    groups = numbered.group_by(keys, use_threads=False).aggregate([("#", "list")])
+    for key, indices in zip(groups.select(keys).to_pylist(), groups["#_list"], strict=True):
+        yield partitions.as_values(table, key), rows.drop_columns(keys).take(indices.values)
+
+
+def _check_no_stray_files(table: Table, write: Write) -> None:
+    """Refuse to register a folder whose files the table does not read today, as their rows would join it."""
+    places: Sequence[Place] = write.added_partitions + write.moved_partitions
+    listings = storage.list_each(table.clients.s3, [place.location for place in places])
+    strays = {file.uri for files in listings for file in files if file.size} - set(write.removed_files)
+    if write.kind == "append":  # Several tasks may be filling the same new partition.
+        strays = {uri for uri in strays if not _OUR_FILE.fullmatch(uri)}
+    if strays:
+        strays -= {uri for other in journal.unfinished(table) for uri in other.hidden_files}
+    if strays:
+        raise InputError(
+            f"{min(strays)} is in the folder of a partition that {table.name} does not have there, and would join the "
+            "table with this write. Call register_partitions first, or move the file."
+        )
+
+
+def _check_can_replace(table: Table, write: Write) -> None:
+    """Find out, while nothing has changed, what would leave old rows beside the new."""
+    if write.removed_files:
+        storage.delete(table.clients.s3, [f"{write.uri}.probe"])  # S3 checks the right, though there is no such object.
+    for file in Layout(table, "overwrite").files():
+        if write.removed_files.get(file.uri) != journal.fingerprint(file):
+            raise commit.changed_meanwhile(table)

@@ -1,0 +1,126 @@
+"""The record of a write to a table of plain files, kept beside the files until the write is over.
+
+S3 and Glue cannot change many things at once, so one conditional PUT of this record is the commit. Before it, our
+readers skip the new files. After it, they skip the replaced ones. The next write tidies up after one that was killed.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from airflow_glue_plus.catalog import storage
+from airflow_glue_plus.catalog.storage import DataFile
+from airflow_glue_plus.catalog.table import Table
+from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.stored import check_version
+
+#: Athena, Spark and Hive skip a file whose name begins with an underscore.
+PREFIX = "_glue_plus_write-"
+#: The table property that says which write made a table's entry, so that undoing a write removes no other entry.
+CREATED_BY = "glue_plus.created_by"
+
+WriteKind = Literal["create", "append", "overwrite"]
+WriteState = Literal["pending", "committed", "undone"]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A partition and its folder."""
+
+    values: tuple[str, ...]
+    location: str
+
+
+@dataclass(frozen=True)
+class Write:
+    """All that one write changes."""
+
+    id: str
+    table: str
+    root: str
+    kind: WriteKind
+    #: Of the new files' folders and content. A retry has the same.
+    digest: str
+    added_files: list[str]
+    #: Each with its ``fingerprint``, since another tool may store a new file under the same name.
+    removed_files: dict[str, str]
+    added_partitions: list[Place]
+    removed_partitions: list[Place]
+    #: Partitions that were kept outside the table's folder, and where they now go.
+    moved_partitions: list[Place]
+    state: WriteState = "pending"
+    #: What S3 says of the stored record.
+    etag: str | None = field(default=None, compare=False)
+    modified: datetime | None = field(default=None, compare=False)
+
+    @property
+    def uri(self) -> str:
+        return f"{self.root}{PREFIX}{self.id}.json"
+
+    @cached_property
+    def hidden_files(self) -> frozenset[str]:
+        """The files that may be there, but are no part of the table."""
+        if self.state == "committed":
+            return frozenset(self.removed_files)
+        return frozenset(self.added_files)
+
+    def hides(self, file: DataFile) -> bool:
+        if self.state == "committed":
+            return self.removed_files.get(file.uri) == fingerprint(file)
+        return file.uri in self.hidden_files
+
+    def is_unfinished_creation_of(self, table: Table) -> bool:
+        return self.state != "committed" and table.properties.get(CREATED_BY) == self.id
+
+
+def fingerprint(file: DataFile) -> str:
+    """Return what tells a listed file from a later one of the same name."""
+    return f"{file.etag} {file.modified}"
+
+
+def unfinished(table: Table) -> list[Write]:
+    """Return the writes to a table's folder that are under way, or were interrupted."""
+    root = storage.folder(table.location)
+    listed = storage.list_objects(table.clients.s3, root + PREFIX)
+    found = [load(table, file.uri) for file in listed if file.size]
+    # A record that was copied here with its folder speaks of the files of the original.
+    return [write for write in found if write and write.root == root]
+
+
+def load(table: Table, uri: str) -> Write | None:
+    """Return a write as it is stored, or None if it is over."""
+    fetched = storage.download(table.clients.s3, uri)
+    if fetched is None or not fetched[1]:
+        return None
+    file, content = fetched
+    try:
+        fields = dict(json.loads(content))
+        check_version(f"record of a write, {uri},", fields.pop("version", None))
+        for name in ("added_partitions", "removed_partitions", "moved_partitions"):
+            fields[name] = [Place(tuple(place["values"]), place["location"]) for place in fields[name]]
+        write = Write(**fields, etag=file.etag, modified=file.modified)
+        # Its files will be deleted, so a record may name only what a write to this folder could have named.
+        is_sound = write.uri == uri or write.root != storage.folder(table.location)
+        is_sound = is_sound and all(f"/part-{write.id}-" in added for added in write.added_files)
+        is_sound = is_sound and all(removed.startswith(write.root) for removed in dict(write.removed_files))
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError):
+        is_sound = False
+    if not is_sound:
+        raise InputError(f"{uri} is not the record that a write to {table.name} left there. Delete it.")
+    return write
+
+
+def save(table: Table, write: Write, state: WriteState) -> Write:
+    """Store a write in a state, and return it. Fails if another writer changed the record since it was read."""
+    fields = {name: value for name, value in asdict(write).items() if name not in ("etag", "modified")}
+    content = json.dumps({"version": 1, **fields, "state": state}).encode()
+    if state == "committed" and write.kind != "overwrite":
+        content = b""  # Nothing is left to do, so readers need not fetch it, even if it can't be deleted.
+    etag = storage.upload(table.clients.s3, write.uri, content, if_match=write.etag)
+    return replace(write, state=state, etag=etag)

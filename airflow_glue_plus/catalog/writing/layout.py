@@ -1,0 +1,150 @@
+"""Where a write puts the files of a table, and which files an overwrite may delete."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+
+from airflow_glue_plus.aws.faults import CallError, Fault
+from airflow_glue_plus.catalog import partitions, storage
+from airflow_glue_plus.catalog.failures import explained
+from airflow_glue_plus.catalog.partitions import Values
+from airflow_glue_plus.catalog.storage import DataFile
+from airflow_glue_plus.catalog.table import Table
+from airflow_glue_plus.catalog.writing.journal import Place, WriteKind
+from airflow_glue_plus.errors import InputError, UnsupportedError
+
+_CODE = {".py", ".pyc", ".scala", ".sql", ".sh", ".ipynb", ".jar", ".whl", ".egg", ".zip", ".yaml", ".yml", ".md"}
+_TEXT = {".csv", ".tsv", ".txt", ".json", ".jsonl"}
+# By format, the endings that show a file to be none of a table's.
+_FOREIGN = {
+    "parquet": _CODE | _TEXT | {".orc", ".avro"},
+    "orc": _CODE | _TEXT | {".parquet", ".avro"},
+    "csv": _CODE | {".parquet", ".orc", ".avro"},
+    "json": _CODE | {".parquet", ".orc", ".avro"},
+}
+
+
+class Layout:
+    """The partitions of a table as a write finds them. A table without partitions is one, with no values."""
+
+    def __init__(self, table: Table, kind: WriteKind) -> None:
+        self._table = table
+        self._kind = kind
+        self._root = storage.folder(table.location)
+        self._known: dict[Values, Table] = {}
+        if not table.partition_keys:
+            self._known[()] = table
+        elif kind != "create":
+            self._known = {
+                tuple(found["Values"]): table.as_stored(found) for found in partitions.list_partitions(table)
+            }
+        #: The partitions that stay where they are. An overwrite forgets those kept elsewhere, and leaves their files.
+        self.kept = {
+            values: stored for values, stored in self._known.items() if kind == "append" or self._is_inside(stored)
+        }
+
+    def target(self, values: Values) -> Table:
+        """Return the table with the location and the format settings that a partition's new files get."""
+        if values not in self.kept:
+            location = partitions.default_location(self._table, values)
+            return self._table.as_stored({"StorageDescriptor": {"Location": location}})
+        stored = self.kept[values]
+        if self._kind != "create" and storage.is_one_object(stored.clients.s3, stored.location):
+            raise UnsupportedError(
+                f"{stored.name} reads the single object {stored.location}, so files cannot be added to it. "
+                "Move the object into a folder, and make that the location."
+            )
+        return stored
+
+    def added(self, written: Collection[Values]) -> list[Place]:
+        return [self._default(values) for values in written if values not in self._known]
+
+    def moved(self, written: Collection[Values]) -> list[Place]:
+        return [self._default(values) for values in written if values in self._known and values not in self.kept]
+
+    def removed(self, written: Collection[Values]) -> list[Place]:
+        if self._kind != "overwrite" or not self._table.partition_keys:
+            return []
+        return [Place(values, _folder(stored)) for values, stored in self._known.items() if values not in written]
+
+    def files(self) -> dict[DataFile, Table]:
+        """Return the files that the table reads within its own location, each with the settings it is read by."""
+        stored = list(self.kept.values())
+        listings = storage.list_each(self._table.clients.s3, [each.location for each in stored])
+        return {file: each for each, files in zip(stored, listings, strict=True) for file in files}
+
+    def check_folders(self, written: Collection[Values]) -> None:
+        """Refuse a write whose rows would be read twice, because the folders of two partitions overlap."""
+        folders = {values: self._default(values).location for values in written if values not in self.kept}
+        for values, stored in self.kept.items():
+            if self._kind == "append" or values in written:
+                folders[values] = _folder(stored)
+        uses = Counter(folders.values())
+        for values in written:
+            if sum(uses[above] for above in storage.folders_above(folders[values])) > 1:
+                raise UnsupportedError(
+                    f"Another partition of {self._table.name} also reads {folders[values]}, the folder of "
+                    f"{list(values)}, so rows written there would appear twice. Give each a folder of its own."
+                )
+
+    def check_no_other_table(self, files: dict[DataFile, Table]) -> None:
+        """Refuse to delete files in subfolders that are the location of another table."""
+        subfolders = {
+            above
+            for file, stored in files.items()
+            for above in storage.folders_above(file.uri)
+            if len(above) > len(_folder(stored))
+        }
+        if not subfolders:
+            return
+        try:
+            nested = next((other for other in _all_tables(self._table) if _folder(other) in subfolders), None)
+        except CallError as error:
+            if error.fault is not Fault.DENIED:
+                raise
+            raise InputError(
+                f"{self._table.name} has files in subfolders such as {min(subfolders)}. To be sure that those are no "
+                f"other table's, an overwrite needs glue:GetDatabases and glue:GetTables. {error}"
+            ) from None
+        if nested:
+            raise InputError(
+                f"An overwrite of {self._table.name} would delete the files of {nested.name}, whose location "
+                f"{nested.location} lies within its own. Move one of the two."
+            )
+
+    def _default(self, values: Values) -> Place:
+        return Place(values, partitions.default_location(self._table, values))
+
+    def _is_inside(self, stored: Table) -> bool:
+        return _folder(stored).startswith(self._root)
+
+
+def check_is_data(table: Table, format_name: str, uri: str) -> None:
+    """Refuse to delete a file that lies among a table's, but that the table cannot have read."""
+    if PurePosixPath(uri).suffix.lower() in _FOREIGN.get(format_name, _CODE):
+        raise InputError(
+            f"An overwrite of {table.name} would delete {uri}, which is no {format_name} file. "
+            "Move it, or give the table a folder of its own."
+        )
+
+
+def _folder(table: Table) -> str:
+    """Return a table's folder, or its location as it is if that is not in S3."""
+    if storage.is_uri(table.location):
+        return storage.folder(table.location)
+    return table.location
+
+
+def _all_tables(table: Table) -> Iterator[Table]:
+    glue = table.clients.glue
+    with explained("the catalog's tables"):
+        for page in glue.get_paginator("get_databases").paginate(**table.scope):
+            for database in page["DatabaseList"]:
+                if "FederatedDatabase" in database or "TargetDatabase" in database:
+                    continue  # Its tables are those of another catalog.
+                for found in glue.get_paginator("get_tables").paginate(DatabaseName=database["Name"], **table.scope):
+                    yield from (
+                        Table({**t, "DatabaseName": database["Name"]}, table.clients) for t in found["TableList"]
+                    )

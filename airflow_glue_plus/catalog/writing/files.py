@@ -53,6 +53,8 @@ def write_files(
     # All rows are encoded before S3 is touched, so that a bad value or a dying source leaves nothing there.
     with tempfile.TemporaryFile() as spool:
         files = _encode(table, layout, data, write_id, spool)
+        if kind == "append" and not files:
+            return
         written = {file.values: file.folder for file in files}
         layout.check_folders(written)
         write = Write(

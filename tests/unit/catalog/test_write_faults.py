@@ -25,10 +25,10 @@ FAULTS = {
     "killed": [{}],
     "killed before the reply": [{"times": 1, "after": True}, {}],
 }
-# Plain formats differ only in how a file is encoded, so the others meet one kind of fault.
-CASES = [(name, True, fault) for name in ("parquet", "iceberg", "delta") for fault in FAULTS]
-CASES += [("parquet", False, fault) for fault in FAULTS]
-CASES += [(name, True, "reply lost") for name in ("orc", "csv", "json")]
+CASES = [("parquet", True, fault) for fault in FAULTS]
+CASES += [(name, False, fault) for name in ("iceberg", "delta") for fault in FAULTS]
+# The other plain formats differ only in how a file is encoded, so they meet one kind of fault.
+CASES += [(name, False, "reply lost") for name in ("orc", "csv", "json")]
 
 
 def arrow(rows):
@@ -104,9 +104,11 @@ def test_a_fault_at_any_call_leaves_the_old_table_or_the_new_and_a_retry_works(
     calls = lake.server.calls()
     assert len(calls) > 3
 
+    trial = None
     for number, call in enumerate(calls):
         where = f"call {number}, {call.operation}"
-        trial = Trial(lake, number, table_format, partitioned, action)
+        trial = trial or Trial(lake, number, table_format, partitioned, action)
+        lake.server.clear_calls()
         for effect in FAULTS[fault]:
             lake.server.inject("*", "*", "Injected", status=400, skip=number, **effect)
         failure = None
@@ -115,6 +117,8 @@ def test_a_fault_at_any_call_leaves_the_old_table_or_the_new_and_a_retry_works(
         except GluePlusError as error:
             failure = error
         lake.server.clear_faults()
+        if failure and all(made.operation.startswith(("Get", "Head", "List")) for made in lake.server.calls()):
+            continue  # Nothing was changed, so the next try is this one's retry.
 
         found = trial.rows()
         if failure is None:
@@ -133,6 +137,7 @@ def test_a_fault_at_any_call_leaves_the_old_table_or_the_new_and_a_retry_works(
         assert trial.rows() == new, where
         if is_plain:
             assert trial.ids_for_other_engines() == ids(new), where
+        trial = None
 
 
 @pytest.mark.parametrize("table_format", ["parquet", "iceberg", "delta"])

@@ -77,6 +77,15 @@ def test_a_delta_table_that_spark_registered(account, looked_up, job):
     assert reader.unresolved == writer.unresolved == []
 
 
+def test_lineage_may_read_a_delta_log_that_has_the_columns_but_no_data(account):
+    marks = {"spark.sql.sources.provider": "delta"}
+    shop.add_table(account, "events", {}, StorageDescriptor={"Location": "s3://lake/events"}, Parameters=marks)
+    with DAG("sync") as dag:
+        plus.GlueSyncLineageOperator(task_id="sync", jobs=(), tables="shop.*", openlineage=True)
+
+    assert data(airflow_policy(dag), "s3:GetObject") == ["lake/events/_delta_log", "lake/events/_delta_log/*"]
+
+
 @pytest.mark.parametrize(
     ("script", "table", "deletes_files"),
     [

@@ -11,7 +11,7 @@ from airflow_glue_plus.catalog import entries
 from airflow_glue_plus.catalog.misfits import BadValues, Misfits
 from airflow_glue_plus.catalog.storage import DataFile, ObjectReader
 from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
-from airflow_glue_plus.catalog.writing import committed
+from airflow_glue_plus.catalog.writing import committed, journal
 from airflow_glue_plus.errors import AwsError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -67,10 +67,17 @@ class FileFormat(TableFormat):
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
         from airflow_glue_plus.catalog.file_scan import FileScan, matching_partitions
 
-        for _ in range(_SCAN_ATTEMPTS):
-            writes = committed.unfinished_writes(table)
-            partitions = committed.as_committed(table, matching_partitions(table, partition_filter), writes)
+        partitions = matching_partitions(table, partition_filter)
+        if partition_filter and committed.are_all_elsewhere(table, partitions):
+            # Such a read has no business in the table's own folder, unless a write of ours added to these partitions.
             scan = FileScan(table, partitions, bad_values)
+            if not any(journal.is_written_file(file.uri) for file in scan.files):
+                return scan
+        for attempt in range(_SCAN_ATTEMPTS):
+            writes = committed.unfinished_writes(table)
+            if writes or attempt:  # A write may have changed the partitions since they were listed.
+                partitions = matching_partitions(table, partition_filter)
+            scan = FileScan(table, committed.as_committed(table, partitions, writes), bad_values)
             if committed.overwrites(committed.unfinished_writes(table)) == committed.overwrites(writes):
                 return scan
         raise AwsError(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +24,6 @@ from airflow_glue_plus.catalog.writing.layout import Layout, check_is_data
 from airflow_glue_plus.errors import InputError, UnsupportedError
 
 _CHUNK_BYTES = 128 * 2**20
-_OUR_FILE = re.compile(r".*/part-[0-9a-f]{32}-\d+\.[^/]+", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -152,7 +150,7 @@ def _check_no_stray_files(table: Table, write: Write) -> None:
     listings = storage.list_each(table.clients.s3, [place.location for place in places])
     strays = {file.uri for files in listings for file in files if file.size} - set(write.removed_files)
     if write.kind == "append":  # Several tasks may be filling the same new partition.
-        strays = {uri for uri in strays if not _OUR_FILE.fullmatch(uri)}
+        strays = {uri for uri in strays if not journal.is_written_file(uri)}
     if strays:
         strays -= {uri for other in journal.unfinished(table) for uri in other.hidden_files}
     if strays:

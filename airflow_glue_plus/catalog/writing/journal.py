@@ -7,6 +7,7 @@ readers skip the new files. After it, they skip the replaced ones. The next writ
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -22,6 +23,8 @@ from airflow_glue_plus.stored import check_version
 PREFIX = "_glue_plus_write-"
 #: The table property that says which write made a table's entry, so that undoing a write removes no other entry.
 CREATED_BY = "glue_plus.created_by"
+
+_WRITTEN_FILE = re.compile(r"/part-[0-9a-f]{32}-\d+\.[^/]+$")
 
 WriteKind = Literal["create", "append", "overwrite"]
 WriteState = Literal["pending", "committed", "undone"]
@@ -75,6 +78,11 @@ class Write:
 
     def is_unfinished_creation_of(self, table: Table) -> bool:
         return self.state != "committed" and table.properties.get(CREATED_BY) == self.id
+
+
+def is_written_file(uri: str) -> bool:
+    """Tell whether a data file is named as our writes name theirs."""
+    return _WRITTEN_FILE.search(uri) is not None
 
 
 def fingerprint(file: DataFile) -> str:

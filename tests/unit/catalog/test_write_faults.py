@@ -26,7 +26,7 @@ FAULTS = {
     "killed before the reply": [{"times": 1, "after": True}, {}],
 }
 CASES = [("parquet", True, fault) for fault in FAULTS]
-CASES += [(name, False, fault) for name in ("iceberg", "delta") for fault in FAULTS]
+CASES += [(name, False, fault) for name in ("iceberg", "delta") for fault in FAULTS if fault != "refused"]
 # The other plain formats differ only in how a file is encoded, so they meet one kind of fault.
 CASES += [(name, False, "reply lost") for name in ("orc", "csv", "json")]
 

@@ -186,6 +186,15 @@ def test_a_reader_sees_none_of_a_write_that_is_under_way(lake):
     assert seen == [[1], [1], [1], [2, 3]]
 
 
+def test_a_filtered_read_skips_an_unfinished_append_to_a_partition_kept_elsewhere(lake):
+    lake.declare("json", {"id": "int"}, keys={"p": "string"})
+    lake.partition(["a"], "s3://lake/theirs/", "json")
+    seen = []
+    lake.watch("after-call.s3.PutObject", lambda **_: seen.append(lake.rows(partition_filter="p = 'a'")))
+    write(lake, [1])
+    assert seen == [[], [], [(1, "a")]]
+
+
 def test_appends_at_once_to_one_new_partition_all_arrive(lake):
     create(lake, "db.t", "s3://lake/t/", [0], partition_by=["p"])
     with ThreadPoolExecutor(4) as pool:

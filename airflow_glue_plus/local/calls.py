@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import re
 from dataclasses import dataclass
@@ -92,8 +93,8 @@ class Call:
         """The ARNs that the call names, or ``["*"]`` if it names none."""
         prefix = f"arn:aws:{self.service}:{self.region}:{ACCOUNT}:"
         if self.service == "s3" and "Bucket" in self.params:
-            key = "*" if self.operation == "DeleteObjects" else self.params.get("Key")
-            return [f"arn:aws:s3:::{self.params['Bucket']}" + (f"/{key}" if key else "")]
+            bucket = f"arn:aws:s3:::{self.params['Bucket']}"
+            return [f"{bucket}/{key}" for key in _names(self.params, "Key", "Keys")] or [bucket]
         if self.service == "glue" and "ResourceArn" in self.params:
             return [str(self.params["ResourceArn"])]
         if self.service == "glue":
@@ -159,5 +160,8 @@ def _s3_call(request: Request) -> tuple[str, Json]:
     for (method, keyed, word), (operation, _) in S3_OPERATIONS.items():
         matches = word in request.args or word in request.headers if word else not part
         if (method, keyed) == (request.method, bool(key)) and matches:
+            if operation == "DeleteObjects":  # IAM is asked about each key.
+                listed = re.findall(r"<Key>([^<]*)</Key>", request.get_data().decode(errors="replace"))
+                params["Keys"] = [html.unescape(each) for each in listed]
             return operation, params
     return f"{request.method.title()}{'Object' if key else 'Bucket'}{part[:1].upper()}{part[1:]}", params

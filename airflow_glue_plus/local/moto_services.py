@@ -35,7 +35,7 @@ def forward(request: Request, name: str) -> Response:
     environ = dict(request.environ)
     if name.startswith("s3:"):
         environ["HTTP_HOST"] = "localhost"  # moto would take the first part of a dotted host name for the bucket
-    else:
+    if not name.startswith("s3:") or name == "s3:DeleteObjects":
         environ["wsgi.input"] = io.BytesIO(request.get_data())  # the body was read to identify the call
     try:
         response = Response.from_app(_application(), environ, buffered=True)

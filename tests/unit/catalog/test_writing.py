@@ -39,9 +39,12 @@ def create(lake, data, **options):
 @pytest.mark.slow
 @pytest.mark.parametrize("table_format", ["parquet", "orc", "csv", "json", "iceberg", "delta"])
 def test_create_append_filter_and_overwrite(lake, table_format):
-    create(lake, FLAT, format=table_format, partition_by=["PART"])
+    data = FLAT
+    if table_format == "csv":  # Athena ends a row at a line break, even inside quotes.
+        data = FLAT.set_column(1, "name", pa.array(['a,"b"c\\', "é", None]))
+    create(lake, data, format=table_format, partition_by=["PART"])
     scan = lake.catalog.scan("db.t")
-    assert scan.reader().read_all().sort_by("id").equals(FLAT.sort_by("id"))
+    assert scan.reader().read_all().sort_by("id").equals(data.sort_by("id"))
     assert sum(batch.num_rows for batch in scan.reader([])) == 3
 
     lake.catalog.write("db.t", pa.table({"PART": ["z"], "Id": pa.array([4], pa.int8())}))

@@ -10,6 +10,7 @@ from airflow_glue_plus.aws import inventory
 from airflow_glue_plus.aws.calls import Aws
 from airflow_glue_plus.aws.table_facts import TableFacts
 from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.jobs.policy import ANY
 from airflow_glue_plus.lineage import Dataset
 
 #: Listing this many takes at least a hundred calls.
@@ -36,10 +37,19 @@ class PartitionFolders:
         if len(self._locations[key]) > MAX_PARTITIONS:
             raise InputError(f"It has more than {MAX_PARTITIONS:,} partitions, so they were not checked.")
         in_s3 = {Dataset.parse(location).name for location in self._locations[key] if re.match("s3[an]?://.", location)}
+        in_s3.update(_projected(table))
         found = sorted(partition for partition in in_s3 if not _is_inside(partition, folder))
         if len(found) > MAX_FOLDERS:
             raise InputError(f"There are {len(found):,}, too many for a policy. Declare {_holders(found)}.")
         return found
+
+
+def _projected(table: TableFacts) -> list[str]:
+    """Return the folder of a table's projected partitions, with a wildcard for each key, if a template names it."""
+    template = table.properties.get("storage.location.template", "").strip()
+    if table.properties.get("projection.enabled", "").strip().lower() != "true" or not template.startswith("s3://"):
+        return []
+    return [re.sub(r"\$\{[^}]*\}", ANY, template).removeprefix("s3://").rstrip("/")]
 
 
 def _is_inside(path: str, folder: str | None) -> bool:

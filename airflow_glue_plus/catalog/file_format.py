@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any, ClassVar
 
@@ -34,13 +34,6 @@ class Source:
         stream: IO[bytes] = self._opener()
         return stream
 
-    def check_names(self, names: Iterable[str]) -> None:
-        """Report a file that has none of the table's columns, and so would be read as nothing but nulls."""
-        held = list(names)
-        declared = {column["Name"].lower() for column in self.table.storage.get("Columns") or ()}
-        if held and declared.isdisjoint(name.lower() for name in held):
-            self.misfits.report(f"it has none of the columns of {self.table.name}, but: {', '.join(held[:10])}")
-
 
 class FileFormat(TableFormat):
     """Extend this and write ``read``. Partitions, listing, letter case and types are then taken care of."""
@@ -65,7 +58,8 @@ class FileFormat(TableFormat):
         raise UnsupportedError(f"{table.name} has the format '{self.name}', which can be read but not written.")
 
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
-        from airflow_glue_plus.catalog.file_scan import FileScan, matching_partitions
+        from airflow_glue_plus.catalog.file_scan import FileScan
+        from airflow_glue_plus.catalog.partition_search import matching_partitions
 
         partitions = matching_partitions(table, partition_filter)
         if partition_filter and committed.are_all_elsewhere(table, partitions):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -13,7 +13,6 @@ from airflow_glue_plus.catalog.conform import conform, from_values, make_batch
 from airflow_glue_plus.catalog.file_format import FileFormat, Source
 from airflow_glue_plus.catalog.formats.parquet import Parquet, exact_dataset
 from airflow_glue_plus.catalog.misfits import BadValueError, BadValues, Misfits
-from airflow_glue_plus.catalog.partition_search import matching_partitions
 from airflow_glue_plus.catalog.partitions import NULL_PARTITION
 from airflow_glue_plus.catalog.read_ahead import read_ahead
 from airflow_glue_plus.catalog.registry import format_of
@@ -23,8 +22,6 @@ from airflow_glue_plus.errors import InputError, UnsupportedError
 
 if TYPE_CHECKING:
     import pyarrow.dataset
-
-__all__ = ["REMEDY", "FileScan", "matching_partitions", "read_file"]
 
 REMEDY = "Correct the file or the table, or read with bad_values='null'."
 _REQUESTS = 8  # botocore keeps ten connections to a host.
@@ -83,7 +80,8 @@ class FileScan(Scan):
         return ((folder, file) for folder in self._folders for file in folder.files if file.size)
 
     def _folder(self, partition: Mapping[str, Any]) -> _Folder:
-        table = _as_stored(self.table, partition)
+        is_whole_table = not partition["Values"] and "StorageDescriptor" not in partition
+        table = self.table if is_whole_table else self.table.as_stored(partition)
         file_format = format_of(table)
         if not isinstance(file_format, FileFormat):
             raise UnsupportedError(f"{table.location}, a partition of {table.name}, is a {file_format.name} table.")
@@ -118,17 +116,3 @@ def read_file(file_format: FileFormat, source: Source, schema: pa.Schema) -> Ite
     except (pa.ArrowException, OSError, EOFError) as error:
         raise BadValueError(f"{source.file.uri} cannot be read as {file_format.name}: {error}") from error
     source.misfits.summarise()
-
-
-def _as_stored(table: Table, partition: Mapping[str, Any]) -> Table:
-    """Return the table with one partition's location and format, which may differ from its own."""
-    if not partition["Values"] and "StorageDescriptor" not in partition:
-        return table
-    own = {key: value for key, value in partition.get("StorageDescriptor", {}).items() if value and key != "Columns"}
-    storage = {**table.storage, "Location": "", **own}
-    serde, inherited = own.get("SerdeInfo", {}), table.storage.get("SerdeInfo", {})
-    if serde.get("SerializationLibrary", table.serde) == table.serde:
-        parameters = inherited.get("Parameters", {}) | serde.get("Parameters", {})
-        storage["SerdeInfo"] = {**inherited, "Parameters": parameters}
-    storage["Parameters"] = table.storage.get("Parameters", {}) | own.get("Parameters", {})
-    return replace(table, definition={**table.definition, "StorageDescriptor": storage})

@@ -68,16 +68,14 @@ def with_declared_names(
     declared: Sequence[str],
     owner: str,
     *,
-    noun: str = "column",
-    quote: str = "",
+    quote: str,
 ) -> str:
     """Return a filter as it was written, with columns spelled as declared and strings bare, in single quotes."""
     condition = parse_filter(text, declared)
     changes: list[tuple[int, int, str]] = []
     for column in condition.find_all(exp.Column):
-        name, at = declared_name(column.parts[0].name, declared, owner, noun), column.parts[0].meta
-        mark = quote or ("" if name.isidentifier() else "`")
-        changes.append((at["start"], at["end"], mark + name.replace(mark, mark * 2) + mark if mark else name))
+        name, at = declared_name(column.parts[0].name, declared, owner), column.parts[0].meta
+        changes.append((at["start"], at["end"], quote + name.replace(quote, quote * 2) + quote))
     for literal in condition.find_all(exp.Literal):
         if literal.is_string and "start" in literal.meta:
             start = literal.meta["start"]

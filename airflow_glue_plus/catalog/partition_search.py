@@ -26,7 +26,7 @@ from airflow_glue_plus.catalog.filtering.narrowing import (
 )
 from airflow_glue_plus.catalog.filtering.terms import INTEGER_BITS, Constant, Field, Term
 from airflow_glue_plus.catalog.misfits import BadValueError, Misfits
-from airflow_glue_plus.catalog.partitions import NULL_PARTITION
+from airflow_glue_plus.catalog.partitions import NULL_PARTITION, list_partitions
 from airflow_glue_plus.catalog.projection.search import is_projected, projected_partitions
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.errors import InputError
@@ -110,16 +110,10 @@ def _candidates(table: Table, narrowing: Narrowing) -> list[Partition]:
     with explained(f"the partitions of {table.name}"):
         for expression in filter(None, expressions):
             try:
-                return _listed(table, Expression=expression)
+                return list_partitions(table, Expression=expression)
             except (glue.exceptions.InvalidInputException, glue.exceptions.InvalidStateException) as error:
                 log.info("Glue did not take %s, so more partitions are listed: %s", expression, error)
-        return _listed(table)
-
-
-def _listed(table: Table, **request: Any) -> list[Partition]:
-    paginator = table.clients.glue.get_paginator("get_partitions")
-    pages = paginator.paginate(**table.address, ExcludeColumnSchema=True, **request)
-    return [partition for page in pages for partition in page["Partitions"]]
+        return list_partitions(table)
 
 
 def _expression(table: Table, narrowing: Narrowing, types: Sequence[str]) -> str:

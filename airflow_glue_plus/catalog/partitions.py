@@ -19,17 +19,11 @@ Values = tuple[str, ...]
 _ESCAPED = re.compile(r"""[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]""")
 
 
-def list_partitions(table: Table, partition_filter: str | None = None) -> list[Mapping[str, Any]]:
-    """Return the partitions that match a filter, in the order of their values."""
-    request: dict[str, Any] = table.address | {"ExcludeColumnSchema": True}
-    if partition_filter:
-        from airflow_glue_plus.catalog.filters import with_declared_names  # Glue jobs have no sqlglot.
-
-        owner = f"Table {table.name}"
-        request["Expression"] = with_declared_names(partition_filter, table.partition_keys, owner, noun="partition key")
-    with explained(f"the partitions of {table.name}" + (f" where {partition_filter}" if partition_filter else "")):
-        pages = table.clients.glue.get_paginator("get_partitions").paginate(**request)
-        return sorted((found for page in pages for found in page["Partitions"]), key=lambda found: found["Values"])
+def list_partitions(table: Table, **request: Any) -> list[Mapping[str, Any]]:
+    """Return the registered partitions. ``request`` has further fields of GetPartitions, whose errors pass through."""
+    paginator = table.clients.glue.get_paginator("get_partitions")
+    pages = paginator.paginate(**table.address, ExcludeColumnSchema=True, **request)
+    return [partition for page in pages for partition in page["Partitions"]]
 
 
 def as_values(table: Table, partition: Mapping[str, object]) -> Values:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from airflow_glue_plus.catalog.formats.settings import is_spark_text
+from airflow_glue_plus.catalog.spark_entries import is_delta
 from airflow_glue_plus.catalog.table import Table, TableFormat
 from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
 
@@ -22,8 +23,7 @@ def _input_format(table: Table) -> str:
 
 def _has_sequence_files(table: Table) -> bool:
     """Spark and Trino also put this input format, as a placeholder, on tables that Hive cannot read."""
-    is_delta = table.has("spark.sql.sources.provider", "delta") or table.has("table_type", "delta")
-    return "sequencefile" in _input_format(table) and not (is_delta or is_spark_text(table))
+    return "sequencefile" in _input_format(table) and not (is_delta(table.definition) or is_spark_text(table))
 
 
 # Most of these declare the SerDe of Parquet, ORC or text, yet their files are not their rows.

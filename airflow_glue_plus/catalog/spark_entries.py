@@ -50,14 +50,19 @@ def lacks_columns(definition: Definition) -> bool:
 
 def columns_in_properties(definition: Definition) -> list[CatalogColumn]:
     """Return the columns that Spark kept as JSON, in one property or several. Often it keeps none."""
+    try:
+        return columns_of(schema_in_properties(definition))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return []
+
+
+def schema_in_properties(definition: Definition) -> str:
+    """Return that JSON, or nothing."""
     properties = properties_of(definition)
     parts = [properties.get("spark.sql.sources.schema", "")]
     while f"spark.sql.sources.schema.part.{len(parts) - 1}" in properties:
         parts.append(properties[f"spark.sql.sources.schema.part.{len(parts) - 1}"])
-    try:
-        return columns_of("".join(parts))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return []
+    return "".join(parts)
 
 
 def columns_of(schema: str) -> list[CatalogColumn]:

@@ -52,10 +52,8 @@ class Table:
 
     @property
     def storage(self) -> Mapping[str, Any]:
-        """The storage descriptor, without the input format that Spark and Trino give a Delta table as a stand-in."""
+        """The storage descriptor."""
         stored: Mapping[str, Any] = self.definition.get("StorageDescriptor") or {}
-        if "SequenceFile" in stored.get("InputFormat", "") and spark_entries.is_delta(self.definition):
-            return {key: value for key, value in stored.items() if key != "InputFormat"}
         return stored
 
     @property

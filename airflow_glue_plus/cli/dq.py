@@ -69,6 +69,7 @@ def _lint(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> int:
     from airflow_glue_plus.quality import evaluate
+    from airflow_glue_plus.quality.emptiness import with_counting_rule, without_counting_rule
     from airflow_glue_plus.quality.gate import to_score
     from airflow_glue_plus.quality.policy import judge
     from airflow_glue_plus.quality.rule_sources import aliases, is_dynamic
@@ -90,12 +91,13 @@ def _check(args: argparse.Namespace) -> int:
         print("glue-plus: warning: only a gate has a history, so last() is 0 here.", file=sys.stderr)
     primary = data.open(args.data, args.partition_filter)
     report = evaluate(
-        ruleset,
+        with_counting_rule(ruleset),
         {**{alias: data.open(name) for alias, name in names.items()}, "primary": primary},
         composites=args.composites,
         memory_limit=args.memory_limit,
         files=lambda path: data.files(path, primary),
     )
+    report = without_counting_rule(report, ruleset)
     report = judge(report.model_copy(update={"table": args.data, "partition_filter": args.partition_filter}), min_score)
     print(json.dumps(report.to_dict(), indent=2) if args.format == "json" else report)
     return 0 if report.passed else FAILED

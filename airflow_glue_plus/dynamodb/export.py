@@ -70,7 +70,8 @@ class Export:
         identity = uuid.uuid5(uuid.NAMESPACE_URL, repr((owner, settings, mapping))).hex
         _check_replaceable(aws, options.location, source, options.catalog_table)
         plan = documents.load(aws, options.location + PLAN)
-        if plan and plan["identity"] == identity:
+        # An earlier release may have read the same filter otherwise, and its segments must not be mixed with ours.
+        if plan and plan["identity"] == identity and plan["read"]["requests"] == list(read.requests):
             plan["read"] = asdict(replace(ReadPlan.from_json(plan["read"]), rate=read.rate))
         else:
             plan = {

@@ -74,11 +74,11 @@ class Gate(ReadsTables):
         task, named, table = self.task, self.text("ruleset_name"), self.text("table")
         if named:
             self.policy.allow(may.READ_RULESETS, f"dataQualityRuleset/{named}")
-        if task.engine == "worker" or all(getattr(task, option) is None for option in RULE_FIELDS):
+        if task.engine == "worker":
             return
         if named and task.rules is not None:
             self._store(named)
-        elif self.policy.knows(table):  # the gate names the ruleset, and may add a hash
+        elif self.policy.knows(table):  # the gate names its rules, or its copy of stored ones, and may add a hash
             self._store(own_name(table.lower(), f"{task.dag_id}.{task.task_id}")[:_DIGEST_AND_CUT] + ANY)
 
     def _datasets(self) -> Iterator[Dataset]:

@@ -6,11 +6,10 @@ location. The real schema is JSON in the table's parameters, and Spark's options
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
-from typing import Any
 
-from airflow_glue_plus.catalog.formats.settings import is_spark_text, line_count
+from airflow_glue_plus.catalog.formats.settings import is_spark_text
+from airflow_glue_plus.catalog.spark_entries import columns_of, schema_in_properties
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.errors import InputError
 
@@ -21,25 +20,11 @@ def with_spark_schema(table: Table) -> Table:
     """Return such a table with its real columns and location, and any other table as it is."""
     if not is_spark_text(table):
         return table
-    properties = table.properties
-    storage = {**table.storage, "Location": properties.get("path", table.location)}
-    parts = (properties.get(f"{_SCHEMA}.part.{n}", "") for n in range(line_count(table, f"{_SCHEMA}.numparts")))
-    schema = properties.get(_SCHEMA) or "".join(parts)
-    if schema:
+    storage = {**table.storage, "Location": table.properties.get("path", table.location)}
+    if schema := schema_in_properties(table.definition):
         try:
-            fields = json.loads(schema)["fields"]
-            storage["Columns"] = [{"Name": field["name"].lower(), "Type": _hive(field["type"])} for field in fields]
+            columns = columns_of(schema)
         except (ValueError, LookupError, TypeError) as error:
             raise InputError(f"Table {table.name}: {_SCHEMA} is not a schema of Spark's ({error!r}).") from None
+        storage["Columns"] = [{"Name": column["Name"].lower(), "Type": column["Type"]} for column in columns]
     return replace(table, definition={**table.definition, "StorageDescriptor": storage})
-
-
-def _hive(kind: str | dict[str, Any]) -> str:
-    if isinstance(kind, str):
-        return kind
-    if kind["type"] == "array":
-        return f"array<{_hive(kind['elementType'])}>"
-    if kind["type"] == "map":
-        return f"map<{_hive(kind['keyType'])},{_hive(kind['valueType'])}>"
-    members = (f"`{field['name'].replace('`', '``')}`:{_hive(field['type'])}" for field in kind["fields"])
-    return f"struct<{','.join(members)}>"

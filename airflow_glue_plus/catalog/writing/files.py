@@ -90,11 +90,6 @@ def write_files(
 def _check_writable(table: Table) -> None:
     if table.storage.get("BucketColumns") or "spark.sql.sources.schema.numbuckets" in table.properties:
         raise UnsupportedError(f"{table.name} is bucketed, and writing buckets is not supported.")
-    if table.partition_keys and table.properties.get("projection.enabled", "").strip().lower() == "true":
-        raise UnsupportedError(
-            f"{table.name} uses Athena's partition projection, and writing to such a table is not supported. "
-            "Write through a table without projection that has the same folders."
-        )
 
 
 def _file_format(stored: Table) -> FileFormat:

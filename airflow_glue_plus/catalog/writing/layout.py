@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import PurePosixPath
+from typing import Any
 
 from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.catalog import partitions, storage
 from airflow_glue_plus.catalog.failures import explained
+from airflow_glue_plus.catalog.filtering.terms import Constant
 from airflow_glue_plus.catalog.partitions import Values
+from airflow_glue_plus.catalog.projection.search import is_projected, projected_location, projected_partitions
 from airflow_glue_plus.catalog.storage import DataFile
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.catalog.writing.journal import Place, WriteKind
@@ -37,9 +40,7 @@ class Layout:
         if not table.partition_keys:
             self._known[()] = table
         elif kind != "create":
-            self._known = {
-                tuple(found["Values"]): table.as_stored(found) for found in partitions.list_partitions(table)
-            }
+            self._known = {tuple(found["Values"]): table.as_stored(found) for found in self._partitions()}
         #: The partitions that stay where they are. An overwrite forgets those kept elsewhere, and leaves their files.
         self.kept = {
             values: stored for values, stored in self._known.items() if kind == "append" or self._is_inside(stored)
@@ -48,8 +49,7 @@ class Layout:
     def target(self, values: Values) -> Table:
         """Return the table with the location and the format settings that a partition's new files get."""
         if values not in self.kept:
-            location = partitions.default_location(self._table, values)
-            return self._table.as_stored({"StorageDescriptor": {"Location": location}})
+            return self._table.as_stored({"StorageDescriptor": {"Location": self._default(values).location}})
         stored = self.kept[values]
         if self._kind != "create" and storage.is_one_object(stored.clients.s3, stored.location):
             raise UnsupportedError(
@@ -59,6 +59,8 @@ class Layout:
         return stored
 
     def added(self, written: Collection[Values]) -> list[Place]:
+        if is_projected(self._table):  # Its partitions are there before anything is written.
+            return []
         return [self._default(values) for values in written if values not in self._known]
 
     def moved(self, written: Collection[Values]) -> list[Place]:
@@ -114,7 +116,26 @@ class Layout:
                 f"{nested.location} lies within its own. Move one of the two."
             )
 
+    def _partitions(self) -> list[Mapping[str, Any]]:
+        """Return the partitions that the write has to allow for."""
+        table = self._table
+        if not is_projected(table):
+            with explained(f"the partitions of {table.name}"):
+                return partitions.list_partitions(table)
+        if self._kind == "append":  # Each has the table's own format, in a folder that follows from its values.
+            return []
+        refusal = f"An overwrite of {table.name}, whose partitions are projected, cannot replace all of its rows"
+        try:
+            projected = projected_partitions(table, Constant(True, "boolean"))
+        except InputError:
+            raise UnsupportedError(f"{refusal}: a key is injected, or there are too many partitions to list.") from None
+        if not all(self._is_inside(table.as_stored(partition)) for partition in projected):
+            raise UnsupportedError(f"{refusal}: storage.location.template leads out of the table's own folder.")
+        return projected
+
     def _default(self, values: Values) -> Place:
+        if is_projected(self._table):
+            return Place(values, projected_location(self._table, values))
         return Place(values, partitions.default_location(self._table, values))
 
     def _is_inside(self, stored: Table) -> bool:

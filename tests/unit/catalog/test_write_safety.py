@@ -146,14 +146,44 @@ def test_rows_are_not_written_where_two_partitions_would_read_them(lake):
         write(lake, [1])
 
 
-def test_a_table_with_partition_projection_is_not_written(lake):
-    projection = {"projection.enabled": "TRUE", "projection.p.type": "injected"}
-    with pytest.raises(UnsupportedError, match="partition projection"):
-        create(lake, "db.t", "s3://lake/t/", [1], partition_by=["p"], properties=projection)
-    lake.declare("json", {"id": "int"}, projection, keys={"p": "string"})
-    with pytest.raises(UnsupportedError, match="partition projection"):
-        write(lake, [1])
-    assert lake.objects() == []
+def test_writes_go_where_partition_projection_reads(lake):
+    projection = {
+        "projection.enabled": "TRUE",
+        "projection.p.type": "enum",
+        "projection.p.values": "a,b",
+        "storage.location.template": "s3://lake/t/of-${p}/",
+    }
+    create(lake, "db.t", "s3://lake/t/", [1], format="json", partition_by=["p"], properties=projection)
+    lake.s3.put_object(Bucket="lake", Key="t/of-b/theirs.json", Body=b'{"id": 2}')
+    lake.s3.put_object(Bucket="lake", Key="t/of-c/unread.json", Body=b'{"id": 9}')
+
+    write(lake, [3], "b")
+    with pytest.raises(InputError, match="would never be read"):
+        write(lake, [4], "c")
+    assert ids(lake) == [1, 2, 3]
+
+    write(lake, [5], mode="overwrite")
+    assert (ids(lake), content(lake, "t/of-c/unread.json")) == ([5], b'{"id": 9}')
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"projection.p.type": "injected"}, "injected"),
+        (
+            {"projection.p.type": "enum", "projection.p.values": "a", "storage.location.template": "s3://lake/x/${p}"},
+            "leads out",
+        ),
+    ],
+)
+def test_a_projected_table_that_cannot_be_emptied_takes_only_appends(lake, settings, reason):
+    lake.declare("json", {"id": "int"}, {"projection.enabled": "true", **settings}, keys={"p": "string"})
+
+    write(lake, [1])
+    with pytest.raises(UnsupportedError, match=reason):
+        write(lake, [2], mode="overwrite")
+
+    assert lake.catalog.scan("db.t", partition_filter="p = 'a'").reader(["id"]).read_all()["id"].to_pylist() == [1]
 
 
 @pytest.mark.parametrize("operation", ["DeleteObjects", "BatchUpdatePartition", "BatchDeletePartition"])

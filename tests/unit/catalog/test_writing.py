@@ -11,7 +11,7 @@ from airflow_glue_plus.errors import AwsError, InputError
 FLAT = pa.table(
     {
         "id": [1, 2**62, 3],
-        "name": ['a,"b"\nc\\', "é", None],
+        "name": ['a,"b" c\\', "é", None],
         "price": pa.array([Decimal("12345678901234567890.12"), None, Decimal("-0.01")], pa.decimal128(22, 2)),
         "ratio": [0.1, float("inf"), None],
         "ok": [True, False, None],

@@ -37,6 +37,16 @@ def test_partitions_outside_the_tables_folder(account, looked_up, job):
     assert policy.unresolved == []
 
 
+def test_projected_partitions_outside_the_tables_folder(account, looked_up, job):
+    projection = {"projection.enabled": "true", "storage.location.template": "s3://logs/app/${day}/out/"}
+    keys = [{"Name": "day", "Type": "string"}]
+    shop.add_table(account, "logs", {}, Parameters=projection, PartitionKeys=keys)
+
+    policy = looked_up(job("spark.table('shop.logs')"))
+
+    assert "logs/app/*/out/*" in data(policy, "s3:GetObject")
+
+
 def test_too_many_partitions_outside_are_listed_with_the_folder_to_declare(account, looked_up, job):
     add_partitions(account, [f"s3://archive/orders/{day}/" for day in range(partition_folders.MAX_FOLDERS + 1)])
 

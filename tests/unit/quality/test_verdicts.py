@@ -137,6 +137,8 @@ def both_engines(rules, table=TABLE):
         'CustomSql "select 1 as one from primary"',
         '(IsComplete "id") and (IsComplete "idd")',
         '(ColumnExists "x") or (IsComplete "idd")',
+        '(IsComplete "id") or (IsComplete "idd")',
+        '((IsComplete "id") or (IsComplete "idd")) and (RowCount > 0)',
     ],
 )
 def test_nothing_excuses_a_broken_rule(rule):

@@ -8,6 +8,7 @@ from typing import Any
 
 from pyspark.sql.types import StructField, StructType
 
+from airflow_glue_plus.catalog.formats.csv_dialect import NO_ESCAPE
 from airflow_glue_plus.catalog.registry import format_named
 from airflow_glue_plus.errors import InputError
 
@@ -54,7 +55,9 @@ def create_table(
         raise InputError(f"Cannot create {name}: the partition column '{missing[0]}' is not among {schema.names}.")
     key_fields = [fields.pop(key.lower()) for key in keys]
     is_csv = format.name == "csv"
-    dialect = {"separatorChar": format.separator, "quoteChar": format.quote or '"', "escapeChar": format.escape}
+    # To OpenCSVSerde, an escapeChar that is the quote means a backslash.
+    escape = NO_ESCAPE if format.escape == (format.quote or '"') else format.escape
+    dialect = {"separatorChar": format.separator, "quoteChar": format.quote or '"', "escapeChar": escape}
     definition = {
         "PartitionKeys": columns(key_fields),
         "Parameters": {

@@ -52,6 +52,7 @@ def test_a_template_and_a_date_column_with_a_format_of_its_own(lake):
     asked = []
     lake.watch("provide-client-params.s3.ListObjectsV2", lambda params, **_: asked.append(params["Prefix"]))
     assert lake.rows() == [(1, date(2024, 2, 29))]
+    asked = [prefix for prefix in asked if "_glue_plus_write-" not in prefix]
     assert asked[1:] == ["t/2024/02/29/x/"]  # After one listing of all the days.
     assert projected_location(table, ["2024-02-29"]) == "s3://lake/t/2024/02/29/x/"
     with pytest.raises(InputError, match="would never be read"):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from airflow_glue_plus.catalog.registry import format_of
 from airflow_glue_plus.catalog.storage import DataFile, ObjectReader, list_data_files, list_objects
 from airflow_glue_plus.dqdl import Ruleset
 from airflow_glue_plus.errors import InputError, needs_extra
@@ -19,26 +18,15 @@ from airflow_glue_plus.quality.recommend import recommend
 from airflow_glue_plus.quality.report import Report
 
 with needs_extra("quality", "Evaluating rules outside Glue"):
-    from airflow_glue_plus.quality.sources import File, Source
+    from airflow_glue_plus.aws.quality_scans import ScanSource
+    from airflow_glue_plus.quality.sources import File
 
 if TYPE_CHECKING:
-    import pyarrow as pa
     from mypy_boto3_s3 import S3Client
 
-    from airflow_glue_plus.catalog import Scan
     from airflow_glue_plus.catalog.catalog import Catalog
 
-_COLUMNAR = ("parquet", "orc", "iceberg", "delta")
 _CHUNK = 8 * 2**20
-
-
-class ScanSource(Source):
-    def __init__(self, scan: Scan) -> None:
-        self.schema, self.scan = scan.schema, scan
-        self.read_once = format_of(scan.table).name not in _COLUMNAR
-
-    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        return self.scan.batches(self.scan.select(columns))
 
 
 class TableEvaluator:
@@ -61,7 +49,10 @@ class TableEvaluator:
         history: Mapping[str, Sequence[float]] | None = None,
         now: datetime | None = None,
     ) -> Report:
-        """A reference is a table's name, or data. As in Spark, a value that does not fit its type is read as NULL."""
+        """A reference is a table's name, or data. As in Spark, a value that does not fit its type is read as NULL.
+
+        A file that is laid out otherwise than its table makes an ERROR of each rule that reads the table.
+        """
         primary = self.source(table, partition_filter)
         others = {alias: self.source(x) if isinstance(x, str) else x for alias, x in (references or {}).items()}
         report = evaluate(

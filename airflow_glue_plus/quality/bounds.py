@@ -8,6 +8,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,6 +18,8 @@ from airflow_glue_plus.quality.findings import Finding, RuleFault, Unevaluable
 from airflow_glue_plus.quality.metrics import bound_of, metric_name, series
 from airflow_glue_plus.quality.report import Outcome, show
 
+# From here on, a double cannot tell one whole number from the next.
+EXACT_DOUBLES = 2**53
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _SIGNS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _REDUCERS: dict[str, Callable[[list[float]], float]] = {
@@ -40,8 +43,10 @@ class Bounds:
         """An operand's value, where ``last()`` means earlier values of ``metric``. NULL compares like NaN."""
         if value is v.Keyword.NULL:
             return math.nan
+        # A NaN or an infinity of an earlier run is no measure of this one.
+        earlier = [past for past in self.history.get(series(rule, metric), ()) if math.isfinite(past)]
         try:
-            return _scalar(value, self.history.get(series(rule, metric), ()))
+            return _scalar(value, earlier)
         except (ArithmeticError, ValueError) as error:
             raise Unevaluable(f"{value} cannot be worked out: {error}.") from None
 
@@ -60,17 +65,25 @@ class Bounds:
         zone = ZoneInfo(rule.option("timeZone") or "UTC")
         return datetime.combine(self.now.astimezone(zone).date(), time(hour, minute), zone).astimezone(UTC)
 
-    def judge(self, rule: Rule, value: float, others: Mapping[str, float] | None = None, why: str = "") -> Finding:
+    def judge(
+        self, rule: Rule, value: float | Decimal, others: Mapping[str, float] | None = None, why: str = ""
+    ) -> Finding:
         """Compare a rule's main metric with its bound. ``why`` explains a failure in terms of the data."""
         metric, condition = metric_name(rule), bound_of(rule)
         if condition is None:
             passed, bound = value == 1, "= 1"
         else:
             operands = [self.number(operand, rule, metric) for operand in condition.operands]
-            passed, bound = holds(value, condition.operator, operands), _written(condition, operands)
-        message = "" if passed else why or f"The value is {show(value)}, which is not {bound}."
+            bound = _written(condition, operands)
+            if _is_too_long_for_float(value):
+                pairs = zip(condition.operands, operands, strict=True)
+                passed = holds(value, condition.operator, [o.value if isinstance(o, v.Number) else x for o, x in pairs])
+            else:
+                passed = holds(float(value), condition.operator, operands)
+        shown = f"{value:,}" if _is_too_long_for_float(value) else show(float(value))
+        message = "" if passed else why or f"The value is {shown}, which is not {bound}."
         outcome = Outcome.PASS if passed else Outcome.FAIL
-        return Finding(outcome, message, {metric: value, **(others or {})}, metric, bound)
+        return Finding(outcome, message, {metric: float(value), **(others or {})}, metric, bound)
 
 
 def holds(value: Any, name: str, operands: Sequence[Any]) -> bool:
@@ -88,6 +101,10 @@ def is_negated(name: str) -> bool:
 
 
 _ZERO = v.DURATION_UNITS["days"] * 0
+
+
+def _is_too_long_for_float(value: float | Decimal) -> bool:
+    return isinstance(value, int | Decimal) and abs(value) >= EXACT_DOUBLES
 
 
 def _written(condition: v.Condition, operands: list[float]) -> str:

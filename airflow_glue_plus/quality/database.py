@@ -39,7 +39,7 @@ def literal(text: str) -> str:
 class _Stream:
     """Some columns of a source, read anew for each scan. DuckDB would turn a reader's error into text."""
 
-    def __init__(self, source: Source, columns: list[str], errors: list[BaseException]) -> None:
+    def __init__(self, source: Source, columns: list[str], errors: list[Exception]) -> None:
         self._source, self._columns, self._errors = source, columns, errors
         # DuckDB refuses a table with no columns.
         self.schema = pa.schema([source.schema.field(name) for name in columns] or [("_", pa.null())])
@@ -69,7 +69,7 @@ class Database:
         self._wanted: dict[str, set[str]] = {alias: set() for alias in sources}
         self._copied: set[str] = set()
         self._functions = 0
-        self._read_errors: list[BaseException] = []
+        self._read_errors: dict[str, list[Exception]] = {alias: [] for alias in sources}
 
     def view(self, alias: str, columns: Collection[str]) -> str:
         """The name of a view with at least these columns of a source. Ask for all views before the first query."""
@@ -80,7 +80,8 @@ class Database:
             return self._copy_name(alias)
         key = (alias, tuple(names))
         if key not in self._views:
-            self._register(name := f"glue_plus_view_{len(self._views)}", _Stream(source, names, self._read_errors))
+            name = f"{self._prefix(alias)}view_{len(self._views)}"
+            self._register(name, _Stream(source, names, self._read_errors[alias]))
             self._views[key] = name
         return self._views[key]
 
@@ -129,8 +130,13 @@ class Database:
         """On another thread: on this one, DuckDB would swallow what a signal raises, such as a task's timeout."""
 
         def work() -> T:
-            self._copy_for(query)
-            return fetch()
+            # A table that could not be read is not read again for each rule.
+            self._raise_read_error(query)
+            try:
+                self._copy_for(query)
+                return fetch()
+            finally:
+                self._raise_read_error(query)
 
         with self._faults(), ThreadPoolExecutor(1, thread_name_prefix="glue-plus-query") as pool:
             running = pool.submit(work)
@@ -146,15 +152,24 @@ class Database:
         with self._faults():
             self._connection.register(name, data)
 
+    def _prefix(self, alias: str) -> str:
+        """How the names start under which a query reads a source."""
+        return f"glue_plus_source_{list(self.sources).index(alias)}_"
+
     def _copy_name(self, alias: str) -> str:
-        return f"glue_plus_copy_{list(self.sources).index(alias)}_"
+        return f"{self._prefix(alias)}copy"
+
+    def _raise_read_error(self, query: str) -> None:
+        for alias, errors in self._read_errors.items():
+            if errors and self._prefix(alias) in query:
+                raise errors[0] from errors[0].__cause__
 
     def _copy_for(self, query: str) -> None:
         for alias, source in self.sources.items():
             if alias not in self._copied and (name := self._copy_name(alias)) in query:
                 self._copied.add(alias)
                 columns = [column for column in source.schema.names if column in self._wanted[alias]]
-                self._connection.register(f"{name}source", _Stream(source, columns, self._read_errors))
+                self._connection.register(f"{name}source", _Stream(source, columns, self._read_errors[alias]))
                 self._connection.execute(f"CREATE TABLE {name} AS FROM {name}source")
 
     @contextmanager
@@ -162,8 +177,6 @@ class Database:
         try:
             yield
         except duckdb.Error as error:
-            if self._read_errors:
-                raise self._read_errors[0] from None
             message = str(error).partition("\n")[0].partition("Error: ")[2] or str(error)
             if isinstance(error, duckdb.OutOfMemoryException):
                 raise Unevaluable("This rule needs more memory or disk: raise memory_limit, or use Glue.") from None

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from airflow_glue_plus.quality.report import Outcome
 
+DIVISION_BY_ZERO = "a number is divided by zero"
+
 
 class RuleFault(Exception):
     """Ends one rule's evaluation, and no other's."""
@@ -18,6 +20,10 @@ class Unevaluable(RuleFault):
     """The rule may be sound, but this engine cannot say whether it holds."""
 
     outcome = Outcome.ERROR
+
+
+class UnreadableData(Unevaluable):
+    """A table's files are not what the table says they are. No rule that reads that table has a verdict."""
 
 
 @dataclass(frozen=True)

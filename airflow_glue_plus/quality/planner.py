@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,6 +16,7 @@ from airflow_glue_plus.quality.bounds import Bounds
 from airflow_glue_plus.quality.database import Database, identifier
 from airflow_glue_plus.quality.findings import RuleFault, Sql
 from airflow_glue_plus.quality.sources import Files
+from airflow_glue_plus.quality.spark.types import BOOLEAN
 from airflow_glue_plus.quality.spark_sql import SparkSql, family
 
 PRIMARY = "primary"
@@ -56,6 +57,8 @@ class Planner:
         self._answers: dict[int, Row | RuleFault] = {}
         self._predicates: dict[str, Sql] = {}
         self._queries: dict[str, Later] = {}
+        self._sought: set[str] = set()
+        self._lacking: Mapping[str, Sequence[str]] | RuleFault | None = None
 
     def alias(self, name: str) -> str:
         """The given table of this name."""
@@ -91,13 +94,14 @@ class Planner:
         if rule.predicate is None:
             return None
         if rule.predicate not in self._predicates:
-            parsed = SparkSql.parse(rule.predicate, self.schemas, query=False)
-            columns = parsed.columns(PRIMARY)
-            blank = self.database.blank
-            trial = f'SELECT {parsed.translate(blank)} FROM {blank(PRIMARY, columns)} AS "primary"'
-            if (found := self.database.describe(trial)[0][1]) != "BOOLEAN":
-                raise RuleFault(f"A where must be true or false for each row, but this one gives {found}.")
-            self._predicates[rule.predicate] = Sql(f"(({parsed.translate(self.database.view)}) IS TRUE)", columns)
+            parsed = SparkSql.parse(rule.predicate, self.schemas, self.bounds.now, query=False)
+            columns, blank = parsed.columns(PRIMARY), self.database.blank
+            trial = parsed.as_expression(PRIMARY, blank)
+            if trial.type != BOOLEAN:
+                raise RuleFault(f"A where must be true or false for each row, but this one gives {trial.type}.")
+            self.database.describe(f'SELECT 1 FROM {blank(PRIMARY, columns)} AS "primary" WHERE {trial}')
+            test = parsed.as_expression(PRIMARY, self.database.view)
+            self._predicates[rule.predicate] = Sql(f"(({test}) IS TRUE)", columns)
         return self._predicates[rule.predicate]
 
     def table(self, parts: Sequence[Sql | None], alias: str = PRIMARY, qualifier: str = "") -> str:
@@ -122,6 +126,22 @@ class Planner:
         self._requests.append(parts)
         index = len(self._requests) - 1
         return lambda: self._answer(index)
+
+    def files_without(self, column: str) -> Callable[[], Sequence[str]]:
+        """Gives the files of the table under test that lack a column. One look at each file serves all rules."""
+        self._sought.add(column)
+
+        def answer() -> Sequence[str]:
+            if self._lacking is None:
+                try:
+                    self._lacking = self.database.sources[PRIMARY].files_without(self._sought)
+                except RuleFault as fault:
+                    self._lacking = fault
+            if isinstance(self._lacking, RuleFault):
+                raise self._lacking
+            return self._lacking.get(column, ())
+
+        return answer
 
     def _answer(self, index: int) -> Row:
         if index not in self._answers:

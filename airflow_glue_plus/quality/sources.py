@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -22,7 +22,14 @@ class Source(ABC):
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """The rows, with these columns of ``schema`` in this order. With none, the batches still count the rows."""
+        """The rows, with these columns of ``schema`` in this order. With none, the batches still count the rows.
+
+        Raises ``UnreadableData`` for a fault of the data, which makes an ERROR of each rule that reads it.
+        """
+
+    def files_without(self, columns: Collection[str]) -> Mapping[str, Sequence[str]]:
+        """For each of these columns of ``schema``, the files that lack it, and so are read with NULLs in its place."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
 from airflow_glue_plus.dqdl import values as v
 from airflow_glue_plus.dqdl.tree import Rule
-from airflow_glue_plus.quality.bounds import is_negated
+from airflow_glue_plus.quality.bounds import EXACT_DOUBLES, is_negated
 from airflow_glue_plus.quality.checks.predicates import castable, compare, matches, number
+from airflow_glue_plus.quality.checks.reading import as_decimal, as_double, as_time
 from airflow_glue_plus.quality.database import literal
-from airflow_glue_plus.quality.findings import NO_ROW_SELECTED, NO_ROWS, Check, Finding, RuleFault, Sql
+from airflow_glue_plus.quality.findings import NO_ROW_SELECTED, NO_ROWS, Check, Finding, RuleFault, Sql, Unevaluable
 from airflow_glue_plus.quality.planner import Column, Planner
 from airflow_glue_plus.quality.report import Outcome, show
+from airflow_glue_plus.quality.spark.types import MOST_DIGITS
 
 _NEED_NUMBERS = ("=", ">", ">=", "<", "<=")
 _LISTS = ("=", "!=", "in", "not in")
-_READ_AS = {v.Kind.NUMBER: ("DOUBLE", "a number like 1234.5"), v.Kind.DATE: ("TIMESTAMP", "a date like 2024-01-31")}
+_READ_AS = {v.Kind.NUMBER: (as_double, "a number like 1234.5"), v.Kind.DATE: (as_time, "a date like 2024-01-31")}
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 def completeness(rule: Rule, planner: Planner) -> Check:
@@ -44,9 +48,7 @@ def column_values(rule: Rule, planner: Planner) -> Check:
     else:
         if condition.operator in _NEED_NUMBERS:
             column = column.needing("number")
-        exact = column.family == "number" and not pa.types.is_floating(column.type)
-        value = str(column) if exact else f"TRY_CAST({column} AS DOUBLE)"
-        test = compare(value, condition.operator, _numbers(rule, planner, condition.operator, operands, names))
+        test = _number_test(column, condition.operator, _numbers(rule, planner, condition.operator, operands, names))
     if listed and negated != (v.Keyword.NULL in condition.operands):
         test = f"{column} IS NULL OR ({test})"
     elif test == "True":
@@ -71,7 +73,7 @@ def data_type(rule: Rule, planner: Planner) -> Check:
     if condition is None or condition.operator not in _LISTS:
         raise RuleFault("ColumnDataType takes =, !=, in or not in, and the names of types.")
     names = (x.value if isinstance(x, v.Text) else str(x) for x in condition.operands)
-    fits = " OR ".join(f"({castable(str(column), column.family, name, rule.option('format'))})" for name in names)
+    fits = " OR ".join(f"({castable(column, name, rule.option('format'))})" for name in names)
     negated = is_negated(condition.operator)
     test = column.into(f"({fits}) IS {'NOT ' * negated}TRUE")
     return _share(rule, planner, test, f"can{'not' * (not negated)} be read as that type", passes_empty=True)
@@ -81,14 +83,13 @@ def freshness(rule: Rule, planner: Planner) -> Check:
     column, condition = planner.column(rule.parameters[0]), rule.condition
     if condition is None:
         raise RuleFault("DataFreshness needs a condition.")
-    age = f"round(({planner.bounds.now.timestamp()!r} - epoch(TRY_CAST({column} AS TIMESTAMP))) / 3600, 2)"
-    hours = [
-        number(x.amount * (v.DURATION_UNITS[x.unit] / v.DURATION_UNITS["hours"]))
-        if isinstance(x, v.Quantity)
-        else "NULL"
+    # In microseconds, so that a bound in minutes holds to the second.
+    age = f"({(planner.bounds.now - _EPOCH) // _MICROSECOND} - epoch_us({as_time(column)}))"
+    spans = [
+        str(x.amount * (v.DURATION_UNITS[x.unit] // _MICROSECOND)) if isinstance(x, v.Quantity) else "NULL"
         for x in condition.operands
     ]
-    test = column.into(compare(age, condition.operator, hours))
+    test = column.into(compare(age, condition.operator, spans))
     unread = _unreadable(column, v.Kind.DATE)
     return _share(rule, planner, test, "have another age, or no time", unread=unread, passes_empty=True)
 
@@ -97,8 +98,8 @@ def _unreadable(column: Column, kind: v.Kind) -> tuple[Sql, str] | None:
     """The values that are not of a condition's kind at all, and what they should look like."""
     if kind not in _READ_AS or column.family != "text":
         return None
-    name, example = _READ_AS[kind]
-    return column.into(f"CASE WHEN TRY_CAST({column} AS {name}) IS NULL THEN {column}::VARCHAR END"), example
+    read, example = _READ_AS[kind]
+    return column.into(f"CASE WHEN {read(column)} IS NULL THEN {column}::VARCHAR END"), example
 
 
 def _share(
@@ -129,12 +130,18 @@ def _share(
         good = good or 0
         why = f"{rows - good:,} of {rows:,} rows {fault}."
         if metrics:
-            why += " The range is {} to {}.".format(*map(show, metrics.values()))
+            why += _range(*metrics.values())
         if unread and misfits and (count := misfits()[1]):
             why += f" In {count:,}, the text is not {unread[1]}."
         return planner.bounds.judge(rule, good / rows, metrics, why)
 
     return Check(finish, row, selected)
+
+
+def _range(lowest: float, highest: float) -> str:
+    if math.isnan(highest):
+        return " There is a NaN, which meets no condition."
+    return f" The range is {show(lowest)} to {show(highest)}."
 
 
 def _extremes(rule: Rule, suffix: str) -> tuple[str, str]:
@@ -148,6 +155,21 @@ def _numbers(rule: Rule, planner: Planner, operator: str, operands: list[v.Value
         str(operand) if isinstance(operand, v.Number) else number(planner.bounds.number(operand, rule, ends[is_upper]))
         for operand, is_upper in zip(operands, upper, strict=True)
     ]
+
+
+def _number_test(column: Column, operator: str, operands: list[str]) -> str:
+    """Whole numbers and decimals are compared exactly, also in text. NaN fails, though DuckDB sorts it last."""
+    if pa.types.is_floating(column.type):
+        return f"NOT isnan({column}) AND {compare(f'{column}::DOUBLE', operator, operands)}"
+    if any(operand.lstrip("-").isdecimal() and len(operand.lstrip("-")) > MOST_DIGITS for operand in operands):
+        raise Unevaluable(f"A number of over {MOST_DIGITS} digits cannot be compared exactly. Put it in quotes.")
+    if column.family == "number":
+        return compare(str(column), operator, operands)
+    test = compare(as_double(column), operator, operands)
+    whole = [operand.lstrip("-") for operand in operands if operand.lstrip("-").isdecimal()]
+    if column.family == "text" and any(int(digits) >= EXACT_DOUBLES for digits in whole):
+        return f"coalesce({compare(as_decimal(column, 0), operator, operands)}, {test})"
+    return test
 
 
 def _text_test(rule: Rule, planner: Planner, text: str, operator: str, operands: list[v.Value]) -> str:
@@ -165,10 +187,15 @@ def _text_test(rule: Rule, planner: Planner, text: str, operator: str, operands:
 
 
 def _date_test(rule: Rule, planner: Planner, column: Column, operator: str, operands: list[v.Value]) -> str:
-    """Values are compared as calendar days, unless the rule names a time of day."""
+    """Values are compared as calendar days, unless the rule names a time of day, hours or minutes."""
     moments = [planner.bounds.moment(operand, rule) for operand in operands]
-    timed = any(isinstance(x, v.Moment) and not v.DATE.fullmatch(x.value) for x in operands)
-    unit = "TIMESTAMP" if timed else "DATE"
+    unit = "TIMESTAMP" if any(map(_is_finer_than_days, operands)) else "DATE"
     naive = (moment.replace(tzinfo=None) if isinstance(moment, datetime) else moment for moment in moments)
     bounds = [f"'{moment}'::TIMESTAMP::{unit}" for moment in naive]
-    return compare(f"TRY_CAST({column} AS TIMESTAMP)::{unit}", operator, bounds)
+    return compare(f"({as_time(column)})::{unit}", operator, bounds)
+
+
+def _is_finer_than_days(operand: v.Value) -> bool:
+    if isinstance(operand, v.Now):
+        return operand.offset is not None and operand.offset.unit != "days"
+    return isinstance(operand, v.Moment) and not v.DATE.fullmatch(operand.value)

@@ -1,4 +1,4 @@
-"""Rules on the schema, which read no rows."""
+"""Rules on the names and types of the columns."""
 
 from __future__ import annotations
 
@@ -22,8 +22,19 @@ def column_count(rule: Rule, planner: Planner) -> Check:
 
 def column_exists(rule: Rule, planner: Planner) -> Check:
     name, names = rule.parameters[0], planner.schemas[PRIMARY].names
-    why = f"There is no column {name!r}. {did_you_mean(name, names)}".rstrip()
-    return Check(lambda: planner.bounds.judge(rule, float(name in names), why=why))
+    if name not in names:
+        why = f"There is no column {name!r}. {did_you_mean(name, names)}".rstrip()
+        return Check(lambda: planner.bounds.judge(rule, 0.0, why=why))
+    files_without = planner.files_without(name)
+
+    def finish() -> Finding:
+        lacking = files_without()
+        if not lacking:
+            return planner.bounds.judge(rule, 1.0)
+        where = lacking[0] if len(lacking) == 1 else f"{len(lacking):,} files, such as {lacking[0]}"
+        return planner.bounds.judge(rule, 0.0, why=f"The table declares {name!r}, but it is missing from {where}.")
+
+    return Check(finish)
 
 
 def names_match(rule: Rule, planner: Planner) -> Check:

@@ -9,22 +9,21 @@ from collections.abc import Sequence
 
 from airflow_glue_plus.dqdl.rule_types import DATA_TYPES, DATE_FORMATS
 from airflow_glue_plus.quality.bounds import is_negated
+from airflow_glue_plus.quality.checks.reading import as_time
 from airflow_glue_plus.quality.database import Database, literal
 from airflow_glue_plus.quality.findings import RuleFault, Unevaluable
+from airflow_glue_plus.quality.planner import Column
+from airflow_glue_plus.quality.spark import types as t
+from airflow_glue_plus.quality.spark.casts import cast
 
-_DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_FLOAT = rf"regexp_full_match({{0}}, '{_DECIMAL}[dDfF]?|(?i:[+-]?inf(inity)?|nan)')"
-_WHOLE = r"regexp_full_match({{0}}, '[+-]?(\d+\.?\d*|\.\d+)') AND TRY_CAST(regexp_replace({{0}}, '^([+-]?)(\d*).*', '\10\2') AS {}) IS NOT NULL"  # noqa: E501
-_DAY = r"TRY_CAST(array_to_string((string_split(regexp_extract({0}, '^(\d{{4}}(-\d\d?)?$|\d{{4}}-\d\d?-\d\d?($|[ T]))').rtrim(' T'), '-') || ['1', '1'])[:3], '-') AS DATE) IS NOT NULL"  # noqa: E501
-# Whether Spark's lenient cast accepts the trimmed text {0}.
-_CASTS = {
-    "BOOLEAN": "lower({0}) IN ('t', 'true', 'y', 'yes', '1', 'f', 'false', 'n', 'no', '0')",
-    "INTEGER": _WHOLE.format("INTEGER"),
-    "LONG": _WHOLE.format("BIGINT"),
-    "FLOAT": _FLOAT,
-    "DOUBLE": _FLOAT,
-    "DATE": _DAY,
-    "TIMESTAMP": _DAY + " AND (length({0}) <= 10 OR TRY_CAST({0} AS TIMESTAMP) IS NOT NULL)",
+_TYPES = {
+    "BOOLEAN": t.BOOLEAN,
+    "INTEGER": t.INT,
+    "LONG": t.BIGINT,
+    "FLOAT": t.FLOAT,
+    "DOUBLE": t.DOUBLE,
+    "DATE": t.DATE,
+    "TIMESTAMP": t.TIMESTAMP,
 }
 _DATE_PARTS = {"yyyy": ("%Y", r"\d{4}"), "MM": ("%m", r"\d\d"), "dd": ("%d", r"\d\d")}
 
@@ -64,21 +63,28 @@ def java_pattern(pattern: str) -> re.Pattern[str]:
         raise Unevaluable(f"The pattern is invalid, or only Java reads it: {error}.") from None
 
 
-def castable(value: str, family: str, type_name: str, date_format: str | None) -> str:
-    """Whether Spark could cast a value to a type."""
-    name, text = type_name.upper().replace(" ", ""), f"trim({value}::VARCHAR, E' \\t\\r\\n')"
-    if (decimal := re.fullmatch(r"DECIMAL\((\d\d?),(\d\d?)\)", name)) and int(decimal[2]) <= int(decimal[1]) <= 38:
-        return f"regexp_full_match({text}, '{_DECIMAL}') AND TRY_CAST({text} AS {name}) IS NOT NULL"
-    if name not in _CASTS:
+def castable(column: Column, type_name: str, date_format: str | None) -> str:
+    """Whether Spark could cast a value to a type. A date needs a year of four digits, and a time its minutes."""
+    name, text = type_name.upper().replace(" ", ""), f"trim({column}::VARCHAR, E' \\t\\r\\n')"
+    as_text = t.Typed(f"{column}::VARCHAR", t.STRING)
+    decimal = re.fullmatch(r"DECIMAL\((\d\d?),(\d\d?)\)", name)
+    if decimal and int(decimal[2]) <= int(decimal[1]) <= t.MOST_DIGITS:
+        return f"{cast(as_text, t.decimal(int(decimal[1]), int(decimal[2])))} IS NOT NULL"
+    if name not in _TYPES:
         raise RuleFault(f"{type_name!r} is not one of the types {', '.join(DATA_TYPES)} and DECIMAL(p,s).")
     if name == "DATE" and date_format is not None:
         if date_format not in DATE_FORMATS:
             raise RuleFault(f"The date format must be one of {', '.join(DATE_FORMATS)}.")
         form, shape = (re.sub(r"\w+", lambda m, i=i: _DATE_PARTS[m[0]][i], date_format) for i in (0, 1))  # type: ignore[misc]
         return f"regexp_full_match({text}, '{shape}') AND try_strptime({text}, '{form}') IS NOT NULL"
-    if family in ("number", "boolean"):
-        return "false" if name == "DATE" else f"{value} IS NOT NULL"
-    return _CASTS[name].format(text)
+    if column.family in ("number", "boolean"):
+        return "false" if name == "DATE" else f"{column} IS NOT NULL"
+    if not _TYPES[name].is_time:
+        return f"regexp_matches({text}, '\\w') AND {cast(as_text, _TYPES[name])} IS NOT NULL"
+    is_day = rf"regexp_matches({text}, '^\d{{4}}(-|$)') AND {cast(as_text, t.DATE)} IS NOT NULL"
+    if name == "DATE":
+        return is_day
+    return f"{is_day} AND (NOT regexp_matches({text}, '[ T]') OR {as_time(column)} IS NOT NULL)"
 
 
 def _refuse_java_only(pattern: str) -> None:

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+
+import pyarrow as pa
 
 from airflow_glue_plus.dqdl.tree import Rule
-from airflow_glue_plus.quality.findings import NO_ROWS, Check, Finding, RuleFault
+from airflow_glue_plus.quality.bounds import EXACT_DOUBLES
+from airflow_glue_plus.quality.checks.reading import as_decimal, as_double, as_time
+from airflow_glue_plus.quality.findings import NO_ROWS, Check, Finding, RuleFault, Sql
 from airflow_glue_plus.quality.metrics import AGGREGATE, split_reference
 from airflow_glue_plus.quality.planner import PRIMARY, Column, Later, Planner
 from airflow_glue_plus.quality.report import Outcome, show
+from airflow_glue_plus.quality.spark.types import of_arrow
 
 _Pairs = Sequence[tuple[Column, Column]]
+_Amount = int | float | Decimal
 _THEIRS = "reference"
 
 
@@ -21,8 +30,7 @@ def row_count_match(rule: Rule, planner: Planner) -> Check:
 
     def finish() -> Finding:
         rows, others = ours()[0], theirs()[0]
-        ratio = rows / others if others else math.inf if rows else math.nan
-        return planner.bounds.judge(rule, ratio, why=f"The table has {rows:,} rows, and the reference {others:,}.")
+        return _judge_ratio(rule, planner, rows, others, f"The table has {rows:,} rows, and the reference {others:,}.")
 
     return Check(finish)
 
@@ -79,15 +87,36 @@ def aggregate_match(rule: Rule, planner: Planner) -> Check:
     answers = [_aggregate(text, planner) for text in rule.parameters]
 
     def finish() -> Finding:
-        first, second = (float(answer()[-1] or 0) for answer in answers)
-        ratio = first / second if second else float(first == 0)
-        why = f"{rule.parameters[0]} is {show(first)}, and {rule.parameters[1]} is {show(second)}."
-        return planner.bounds.judge(rule, ratio, why=why)
+        first, second = (answer() for answer in answers)
+        why = f"{rule.parameters[0]} is {_shown(first)}, and {rule.parameters[1]} is {_shown(second)}."
+        if first == second == 0:
+            return planner.bounds.judge(rule, 1.0, why=why)  # as Deequ has it
+        return _judge_ratio(rule, planner, first, second, why)
 
     return Check(finish)
 
 
-def _aggregate(text: str, planner: Planner) -> Later:
+def _shown(amount: _Amount) -> str:
+    if isinstance(amount, float) or abs(float(amount)) < EXACT_DOUBLES:
+        return show(float(amount))
+    return f"{amount:,}"
+
+
+def _judge_ratio(rule: Rule, planner: Planner, first: _Amount, second: _Amount, why: str) -> Finding:
+    """Judge ``first / second``. A division by zero meets no condition."""
+    if second == 0:
+        undefined = planner.bounds.judge(rule, float(first) * math.inf)
+        return replace(undefined, outcome=Outcome.FAIL, message=f"{why} A division by zero meets no condition.")
+    ratio = float(first) / float(second)
+    is_exact = not isinstance(first, float) and not isinstance(second, float)
+    if is_exact and ratio == 1 and first != second:
+        # Long sums that differ must not be rounded into a match.
+        ratio = math.nextafter(1, 2 if Fraction(first) / Fraction(second) > 1 else 0)
+    return planner.bounds.judge(rule, ratio, why=why)
+
+
+def _aggregate(text: str, planner: Planner) -> Callable[[], _Amount]:
+    """Plan ``sum(column)`` or ``avg(column)``, which is 0 where there are no values."""
     match = AGGREGATE.fullmatch(text)
     if not match or match[1].lower() not in ("sum", "avg"):
         raise RuleFault(f"{text!r} is neither sum(column) nor avg(column).")
@@ -97,10 +126,23 @@ def _aggregate(text: str, planner: Planner) -> Later:
     is_alias = prefix.lower() in {alias.lower() for alias in planner.schemas}
     alias, name = (planner.alias(prefix), last) if is_alias or (prefix and not is_struct) else (PRIMARY, name)
     column = planner.column(name, alias)
-    value = column if column.family == "number" else column.into(f"TRY_CAST({column} AS DOUBLE)")
+    calls: list[tuple[str, Sql]] = [(match[1], column)]
+    if column.family != "number":
+        unread = f"CASE WHEN {as_double(column)} IS NULL THEN nullif(trim({column}::VARCHAR), '') END"
+        calls = [("count", column.into(unread)), (match[1], column.into(as_double(column)))]
     if alias == PRIMARY:
-        return planner.aggregate(None, (match[1], value))
-    return planner.query(f"SELECT {match[1]}({value}) FROM {planner.table([value], alias)}")
+        answer = planner.aggregate(None, *calls)
+    else:
+        listed = ", ".join(f"{function}({value})" for function, value in calls)
+        answer = planner.query(f"SELECT count(*), {listed} FROM {planner.table([column], alias)}")
+
+    def amount() -> _Amount:
+        rows, *unread_rows, value = answer()
+        if any(unread_rows):
+            raise RuleFault(f"In {unread_rows[0]:,} of {rows:,} rows, {match[2]} is not a number like 1234.5.")
+        return value or 0
+
+    return amount
 
 
 def _mapping(text: str) -> list[tuple[str, str]]:
@@ -115,7 +157,7 @@ def _pairs(planner: Planner, alias: str, names: Sequence[tuple[str, str]]) -> _P
 
 def _matching(planner: Planner, alias: str, keys: _Pairs, compared: _Pairs) -> Later:
     """The number of rows that have a partner with equal keys, and values that agree."""
-    tests = [_equal(*pair, "=") for pair in keys] + [_equal(*pair, "IS NOT DISTINCT FROM") for pair in compared]
+    tests = [_equal(*pair) for pair in keys] + [_agree(*pair) for pair in compared]
     ours, theirs = zip(*keys, *compared, strict=True)
     return planner.query(
         f"SELECT count(*) FROM {planner.table(ours)} "
@@ -123,11 +165,26 @@ def _matching(planner: Planner, alias: str, keys: _Pairs, compared: _Pairs) -> L
     )
 
 
-def _equal(ours: Column, theirs: Column, operator: str) -> str:
-    """As in Spark, text is converted to the other side's type."""
-    target = {"number": "DOUBLE", "time": "TIMESTAMP", "boolean": "BOOLEAN"}
-    left, right = (
-        f"TRY_CAST({a} AS {target[b.family]})" if a.family == "text" and b.family in target else str(a)
-        for a, b in ((ours, theirs), (theirs, ours))
-    )
-    return f"({left} {operator} {right})"
+def _agree(ours: Column, theirs: Column) -> str:
+    """Two NULLs agree too. Text that cannot be read as the other side's type is not a NULL."""
+    if ours.type == theirs.type:
+        return f"({ours} IS NOT DISTINCT FROM {theirs})"
+    return f"({_equal(ours, theirs)} OR ({ours} IS NULL AND {theirs} IS NULL))"
+
+
+def _equal(ours: Column, theirs: Column) -> str:
+    """Text is read as the other side's type. No digit of a long number is lost on the way."""
+    for one, other in ((ours, theirs), (theirs, ours)):
+        if pa.types.is_floating(other.type) and one.family in ("text", "number") and one.type != other.type:
+            whole = f"TRY_CAST({one} AS HUGEINT) IS NOT DISTINCT FROM TRY_CAST({other} AS HUGEINT)"
+            return f"({as_double(one)} = {other}::DOUBLE AND (abs({other}) < {EXACT_DOUBLES} OR {whole}))"
+    for one, other in ((ours, theirs), (theirs, ours)):
+        if one.family != "text":
+            continue
+        if other.family == "number":
+            return f"({as_decimal(one, of_arrow(other.type).scale)} = {other})"
+        if other.family == "time":
+            return f"({as_time(one)} = {as_time(other)})"
+        if other.family == "boolean":
+            return f"(TRY_CAST({one} AS BOOLEAN) = {other})"
+    return f"({ours} = {theirs})"

@@ -35,6 +35,6 @@ def statistic(rule: Rule, planner: Planner) -> Check:
             passes = rule.predicate is not None and rule.type == "Mean"
             return Finding(Outcome.PASS if passes else Outcome.FAIL, "There are only NULLs to compute it from.")
         why = "It is undefined: a value is NaN, or a column never varies." if math.isnan(value) else ""
-        return planner.bounds.judge(rule, float(value), why=why)
+        return planner.bounds.judge(rule, value, why=why)
 
     return Check(finish)

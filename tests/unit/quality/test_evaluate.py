@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 
+from airflow_glue_plus.dqdl import parse
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.quality import evaluate
 from airflow_glue_plus.quality.recommend import recommend
@@ -136,6 +137,24 @@ def test_what_is_recommended():
     ]
     with pytest.raises(InputError, match="no rows"):
         recommend(table.slice(0, 0))
+
+
+def test_no_bound_is_recommended_that_a_nan_would_break():
+    table = pa.table({"x": [1.0, math.nan]})
+    assert evaluate(recommend(table), {"primary": table}).status == "PASS"
+
+
+@pytest.mark.slow
+def test_every_column_of_a_wide_table_gets_rules_and_glue_can_store_them(caplog):
+    kinds = [range(20), ["a", "b"] * 10, [f"k{i}" for i in range(20)]]
+    table = pa.table({f"customer_attribute_{i}": kinds[i % 3] for i in range(700)})
+
+    rules = recommend(table.to_reader())
+
+    assert len(str(rules).encode()) < 65_536
+    assert {rule.parameters[0] for rule in parse(str(rules)).rules[1:]} == set(table.schema.names)
+    assert "rules are left out" in caplog.text
+    assert evaluate(rules, {"primary": table}).status == "PASS"
 
 
 def test_the_printed_report_says_when_a_rule_passed_on_no_rows():

@@ -118,14 +118,61 @@ def test_predicates_and_queries_give_spark_s_answers(check):
 
 
 def test_what_may_mean_something_else_is_an_error(check):
-    nested = "cast(" * 12 + "x" + " as int)" * 12
+    nested = "nullif(" * 20 + "x" + ", 1)" * 20
     expected = {
         'RowCount >= 0 where "hash(n) % 2 = 0"': ("ERROR", "function hash"),
         "RowCount >= 0 where \"typeof(n) = 'bigint'\"": ("ERROR", "function typeof"),
         f'RowCount >= 0 where "{nested} > 0"': ("ERROR", "nested too deeply"),
         f'RowCount >= 0 where "{"(" * 2000}b{")" * 2000}"': ("ERROR", "nested too deeply"),
     }
+    refused = {
+        "n = 1 is null": "Add parentheses",
+        "s || n + 1 = 'a'": "Add parentheses",
+        "+num > 2": "+ before a value",
+        "d = 'today'": "current_date",
+        "d > date '2024-02-30'": "is not a date",
+        "to_date(ds, 'yyyy-MM-dd') = d": "nearly has the format",
+        "date_format(d, 'YYYY') = '2024'": "YYYY",
+        "timestamp(concat(d, ' 10:00:00 PST')) > ts": "names its zone",
+        "regexp_replace(s, 'b*', '-') = s": "matches empty text",
+        "s rlike '[a-z&&[^b]]'": "Only Java",
+        "s rlike s": "written out",
+        "string(x * 1e22) = s": "cannot be written as Spark would",
+        "get_json_object('[1,]', '$[0]') = s": "not strict JSON",
+        "(n in (select n from primary)) is null": "only as a condition",
+        "n > (select count(*) from primary tablesample (50 percent))": "TABLESAMPLE",
+        "upper(s, s) = s": "function upper",
+        "b in (1, 0)": "do not go together",
+    }
+    expected |= {(r.row_count() >= 0).where(text): ("ERROR", why) for text, why in refused.items()}
     check(expected, TABLE)
+
+
+def test_sql_has_the_evaluation_s_clock_and_takes_long_conditions(check):
+    expected = {
+        'RowCount = 1 where "d > current_date - 8 and ts > now() - interval 169 hours"': "PASS",
+        f'RowCount = 4 where "{" or ".join(f"n = {i}" for i in range(300))}"': "PASS",
+        f'RowCount = 4 where "n in ({", ".join(map(str, range(2000)))})"': "PASS",
+    }
+    check(expected, TABLE)
+
+
+def test_sql_reads_the_types_that_only_arrow_has(check):
+    table = pa.table(
+        {
+            "unsigned": pa.array([200], pa.uint8()),
+            "huge": pa.array([2**64 - 1], pa.uint64()),
+            "coded": pa.array(["a"]).dictionary_encode(),
+            "zoned": pa.array([3600 * 10**9], pa.timestamp("ns", "Asia/Tokyo")),
+            "nothing": pa.nulls(1),
+        }
+    )
+    tests = ["unsigned - 201 = -1", f"huge = {2**64 - 1}", "upper(coded) = 'A'", "hour(zoned) = 1"]
+    tests += ["coalesce(nothing, 'a') = coded"]
+    check(
+        {(r.row_count() == 1).where(text): "PASS" for text in tests} | {'CustomSql "select * from primary"': "PASS"},
+        table,
+    )
 
 
 @pytest.fixture

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
 
+from airflow_glue_plus.quality.copies import DiskCopy
 from airflow_glue_plus.quality.findings import RuleFault, Unevaluable
 from airflow_glue_plus.quality.gate import DEFAULT_MEMORY
 from airflow_glue_plus.quality.sources import Source
@@ -20,6 +23,7 @@ T = TypeVar("T")
 # What Python, Airflow and the batches being read take of the limit: a share, within bounds.
 _OUTSIDE_SHARE, _OUTSIDE_LEAST, _OUTSIDE_MOST = 0.5, 600_000_000, 1_200_000_000
 _PER_THREAD = 100_000_000
+_NO_ROOM = "This rule needs more memory or disk: raise memory_limit, or use Glue."
 _SANDBOX = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -62,12 +66,14 @@ class _Stream:
 class Database:
     """Runs queries on views of the sources. Make one with :func:`connect`."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, sources: Mapping[str, Source]) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, sources: Mapping[str, Source], folder: Path) -> None:
         self.sources = sources
         self._connection = connection
         self._views: dict[tuple[str, tuple[str, ...]], str] = {}
-        self._wanted: dict[str, set[str]] = {alias: set() for alias in sources}
-        self._copied: set[str] = set()
+        self._copies: dict[str, DiskCopy] = {}
+        for alias, source in sources.items():
+            if source.read_once:
+                self._copies[alias] = DiskCopy(source, folder / self._prefix(alias))
         self._functions = 0
         self._read_errors: dict[str, list[Exception]] = {alias: [] for alias in sources}
 
@@ -75,9 +81,9 @@ class Database:
         """The name of a view with at least these columns of a source. Ask for all views before the first query."""
         source = self.sources[alias]
         names = [name for name in source.schema.names if name in columns]
-        if source.read_once:
-            self._wanted[alias].update(names)
-            return self._copy_name(alias)
+        if alias in self._copies:
+            source = self._copies[alias]
+            source.wanted.update(names)
         key = (alias, tuple(names))
         if key not in self._views:
             name = f"{self._prefix(alias)}view_{len(self._views)}"
@@ -128,12 +134,12 @@ class Database:
 
     def _run(self, query: str, fetch: Callable[[], T]) -> T:
         """On another thread: on this one, DuckDB would swallow what a signal raises, such as a task's timeout."""
+        self._copy_for(query)
+        # A table that could not be read is not read again for each rule.
+        self._raise_read_error(query)
 
         def work() -> T:
-            # A table that could not be read is not read again for each rule.
-            self._raise_read_error(query)
             try:
-                self._copy_for(query)
                 return fetch()
             finally:
                 self._raise_read_error(query)
@@ -156,21 +162,19 @@ class Database:
         """How the names start under which a query reads a source."""
         return f"glue_plus_source_{list(self.sources).index(alias)}_"
 
-    def _copy_name(self, alias: str) -> str:
-        return f"{self._prefix(alias)}copy"
-
     def _raise_read_error(self, query: str) -> None:
         for alias, errors in self._read_errors.items():
             if errors and self._prefix(alias) in query:
                 raise errors[0] from errors[0].__cause__
 
     def _copy_for(self, query: str) -> None:
-        for alias, source in self.sources.items():
-            if alias not in self._copied and (name := self._copy_name(alias)) in query:
-                self._copied.add(alias)
-                columns = [column for column in source.schema.names if column in self._wanted[alias]]
-                self._connection.register(f"{name}source", _Stream(source, columns, self._read_errors[alias]))
-                self._connection.execute(f"CREATE TABLE {name} AS FROM {name}source")
+        for alias, copy in self._copies.items():
+            if self._prefix(alias) in query:
+                try:
+                    copy.fill()
+                except Exception as error:
+                    is_disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
+                    self._read_errors[alias].append(Unevaluable(_NO_ROOM) if is_disk_full else error)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -179,7 +183,7 @@ class Database:
         except duckdb.Error as error:
             message = str(error).partition("\n")[0].partition("Error: ")[2] or str(error)
             if isinstance(error, duckdb.OutOfMemoryException):
-                raise Unevaluable("This rule needs more memory or disk: raise memory_limit, or use Glue.") from None
+                raise Unevaluable(_NO_ROOM) from None
             if isinstance(error, duckdb.BinderException) and ("not found" in message or "not have a col" in message):
                 raise RuleFault(message) from None
             raise Unevaluable(f"DuckDB cannot evaluate this rule: {message}") from None
@@ -197,4 +201,4 @@ def connect(sources: Mapping[str, Source], limit: int = DEFAULT_MEMORY) -> Itera
                 "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
                 "SET enable_external_access = false; SET lock_configuration = true"
             )
-            yield Database(connection, sources)
+            yield Database(connection, sources, Path(folder))

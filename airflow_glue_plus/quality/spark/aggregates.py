@@ -8,7 +8,7 @@ from functools import partial
 
 from airflow_glue_plus.quality.findings import Unevaluable
 from airflow_glue_plus.quality.spark import types as t
-from airflow_glue_plus.quality.spark.casts import cast, implicit_cast
+from airflow_glue_plus.quality.spark.casts import cast, implicit_cast, refusal
 from airflow_glue_plus.quality.spark.operators import as_number, condition, quotient
 from airflow_glue_plus.quality.spark.types import Typed, typed
 
@@ -122,6 +122,9 @@ def _collect_list(rows: Rows, value: Typed) -> Typed:
 
 
 def _collect_set(rows: Rows, value: Typed) -> Typed:
+    if value.type.is_floating:
+        refused = refusal("collect_set met a NaN, which Spark does not merge with another")
+        value = Typed(t.fill(f"if(isnan({{0}}), {refused}, {{0}})", value), value.type)
     return _collect_list(replace(rows, distinct=True), value)
 
 
@@ -146,7 +149,7 @@ AGGREGATES: dict[str, Callable[..., Typed]] = {
     "approx_count_distinct": _count_distinct,
     "sum": _sum,
     **dict.fromkeys(("avg", "mean"), _avg),
-    **{name: partial(_one_of, name) for name in ("min", "max", "first", "last")},
+    **{name: partial(_one_of, name) for name in ("min", "max", "first", "last", "mode")},
     **dict.fromkeys(("first_value", "any_value"), partial(_one_of, "first")),
     "last_value": partial(_one_of, "last"),
     "min_by": partial(_value_by, "arg_min_null"),

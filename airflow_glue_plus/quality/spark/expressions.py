@@ -97,6 +97,8 @@ class Expressions:
     now: datetime
     strict_division: bool = False
     windows: Mapping[str, exp.Window] = field(default_factory=dict)
+    # What the arguments of an aggregate function see, if that is not ``scope``.
+    ungrouped: Scope | None = None
 
     def of(self, node: exp.Expr) -> Typed:
         """A node's SQL and type."""
@@ -284,6 +286,8 @@ class Expressions:
 
     def _aggregate(self, node: exp.Expr) -> Typed:
         """A function of several rows, with any OVER, IGNORE NULLS and FILTER around it."""
+        if self.ungrouped:
+            return replace(self, scope=self.ungrouped, ungrouped=None)._aggregate(node)
         whole, rows, skips_nulls = node, Rows(), False
         while not isinstance(node, exp.Anonymous):
             if isinstance(node, exp.Window):
@@ -311,6 +315,15 @@ class Expressions:
         elif skips_nulls:
             rows = rows.having(*values)
         return build(name, partial(AGGREGATES[name], rows), values)
+
+    def _within_group(self, node: exp.WithinGroup) -> Typed:
+        """``percentile_cont(0.5) WITHIN GROUP (ORDER BY x)`` is ``percentile(x, 0.5)``."""
+        key, *others = node.expression.expressions
+        if node.this.name != "percentile_cont" or others or key.args.get("desc"):
+            raise unsupported(node)
+        return self._aggregate(
+            exp.Anonymous(this="percentile", expressions=[key.this.copy(), *node.this.copy().expressions])
+        )
 
     def _window(self, node: exp.Window) -> str:
         if node.args.get("alias"):
@@ -347,15 +360,17 @@ def _number(text: str) -> Typed:
     digits = text.upper().rstrip("YSLFBD")
     kind, text = _SUFFIXES.get(text[len(digits) :].upper()), digits
     is_decimal = kind is not None and kind.is_decimal
-    if kind and kind.is_floating or ("E" in text and not is_decimal):
+    if (kind and kind.is_floating) or ("E" in text and not is_decimal):
         return typed(literal(text), kind or t.DOUBLE)
+    if kind and kind.is_whole and not text.lstrip("-").isdecimal():
+        raise Unevaluable(f"{text} cannot have the suffix of a {kind}.")
     number = Decimal(text)
     text = f"{number:f}" if "E" in text else text
     if "." not in text and not is_decimal and -(2**63) <= number < 2**63:
         kind = kind or (t.INT if -(2**31) <= number < 2**31 else t.BIGINT)
         return replace(typed(text, kind), constant=int(number))
     scale = len(text.partition(".")[2])
-    precision = max(len(number.as_tuple().digits), scale)
+    precision = max(len(Decimal(text).as_tuple().digits), scale)
     if precision > t.MOST_DIGITS:
         raise Unevaluable(f"A number in SQL can have at most {t.MOST_DIGITS} digits.")
     return typed(literal(text), t.decimal(precision, scale))
@@ -448,5 +463,6 @@ _TRANSLATIONS: dict[type[exp.Expr], Callable[..., Typed]] = {
     exp.Subquery: Expressions._scalar_query,
     exp.Exists: lambda self, node: typed(f"EXISTS ({self.subquery(node.this, self.scope).sql})", t.BOOLEAN),
     exp.Anonymous: Expressions._call,
+    exp.WithinGroup: Expressions._within_group,
     **dict.fromkeys((exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls), Expressions._aggregate),
 }

@@ -304,6 +304,7 @@ _BUILDERS: dict[str, Callable[..., Typed]] = {
     **dict.fromkeys(("unix_timestamp", "to_unix_timestamp"), time.unix_timestamp),
     "timestamp_seconds": lambda seconds: cast(as_number(seconds, "timestamp_seconds"), t.TIMESTAMP),
     "from_unixtime": time.from_unixtime,
+    "from_utc_timestamp": time.from_utc_timestamp,
     "date_format": time.date_format,
     **dict.fromkeys(("date_part", "datepart"), time.date_part),
     "date_trunc": time.date_trunc,

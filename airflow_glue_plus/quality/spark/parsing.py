@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
 
 from airflow_glue_plus.quality.findings import RuleFault, Unevaluable
 from airflow_glue_plus.quality.spark.aggregates import AGGREGATES
@@ -86,7 +86,7 @@ def _is_call(token: Token, before: TokenType | None, after: list[Token]) -> bool
         return after[1].token_type is not TokenType.WHERE
     if name == "exists":
         return after[1].token_type not in (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN)
-    is_word = token.token_type is TokenType.VAR and name not in ("varchar", "dec", "numeric")
+    is_word = token.token_type is TokenType.VAR and name not in ("varchar", "dec", "numeric", "group")
     return is_word or ((name in FUNCTIONS or name in AGGREGATES) and before is not TokenType.ALIAS)
 
 

@@ -13,7 +13,6 @@ from sqlglot import exp
 from airflow_glue_plus.quality.database import identifier
 from airflow_glue_plus.quality.findings import RuleFault, Unevaluable
 from airflow_glue_plus.quality.spark import types as t
-from airflow_glue_plus.quality.spark.aggregates import AGGREGATES
 from airflow_glue_plus.quality.spark.casts import unified
 from airflow_glue_plus.quality.spark.expressions import Expressions, Query
 from airflow_glue_plus.quality.spark.functions import call, needing
@@ -281,11 +280,10 @@ def _after_grouping(
 
     That is not so inside an aggregate function, nor in HAVING for a column of ``group``.
     """
-    calls = (found for found in node.find_all(exp.Anonymous) if found.name.lower() in AGGREGATES)
-    holders = [*calls, group] if group else calls
-    of_rows = {column.name.lower() for holder in holders for column in holder.find_all(exp.Column)}
-    of_rows &= {column.name.lower() for column in rows.scope.columns}
-    return rows.within([output for output in outputs if output.name.lower() not in of_rows]).of(node)
+    keys = {key.name.lower() for key in group.expressions if isinstance(key, exp.Column)} if group else set()
+    keys &= {column.name.lower() for column in rows.scope.columns}
+    aliases = [output for output in outputs if output.name.lower() not in keys]
+    return replace(rows.within(aliases), ungrouped=Scope(rows.scope.columns, Scope(outputs, rows.scope.outer))).of(node)
 
 
 def _grouping(group: exp.Group, rows: Expressions, outputs: Sequence[Named]) -> str:

@@ -151,7 +151,8 @@ def concat_ws(separator: Typed, first: Typed, *others: Typed) -> Typed:
 
 def joined(texts: str, separator: str) -> str:
     """SQL that joins a list of texts. DuckDB's own function wants the same separator for all rows."""
-    return f"coalesce(array_to_string(list_transform({texts}, lambda piece: {separator} || piece), ''), '')[length({separator}) + 1:]"
+    each_after_one = f"array_to_string(list_transform({texts}, lambda piece: {separator} || piece), '')"
+    return f"coalesce({each_after_one}, '')[length({separator}) + 1:]"
 
 
 def get_json_object(text: Typed, path: Typed) -> Typed:

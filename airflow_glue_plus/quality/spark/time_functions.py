@@ -113,6 +113,15 @@ def from_unixtime(seconds: Typed, pattern: Typed = _USUAL_FORMAT) -> Typed:
     return date_format(cast(implicit_cast(seconds, t.BIGINT, "from_unixtime"), t.TIMESTAMP), pattern)
 
 
+def from_utc_timestamp(value: Typed, zone: Typed) -> Typed:
+    name = zone.text_constant("a time zone")
+    if not re.fullmatch(r"UTC|[A-Z]\w+(/[A-Z][\w-]+)+", name):
+        raise Unevaluable(f"This engine takes a time zone such as Europe/Paris, not {name}.")
+    return typed(
+        f"timezone({zone}, {implicit_cast(value, t.TIMESTAMP, 'from_utc_timestamp')}::TIMESTAMPTZ)", t.TIMESTAMP
+    )
+
+
 def _pieces(pattern: Typed) -> list[tuple[str, str]]:
     """A format as pairs, each of which has either letters or plain text."""
     pieces = []

@@ -154,7 +154,8 @@ FORMS = {
         date_sub(<time>, <int>); add_months(<time>, <int>); last_day(<time>); trunc(<time>, 'MM');
         date_trunc('week', <time>); date_trunc('hour', <time>); (<time> + interval 1 day); (<time> - interval 2 hours);
         (<time> + interval '1' month); (date(<time>) + <int>); timestampadd(month, <int>, <time>);
-        coalesce(<time>, <time>); greatest(date(<time>), ts); make_date(2024, <int>, <int>); timestamp_seconds(<int>)""",
+        coalesce(<time>, <time>); greatest(date(<time>), ts); make_date(2024, <int>, <int>);
+        timestamp_seconds(<int>); from_utc_timestamp(<time>, 'Europe/Paris')""",
     "test": r"""(<number> = <number>); (<number> < <number>); (<number> >= <number>); (<number> <=> <number>);
         (<text> = <text>); (<text> > <text>); (<text> != <number>); (<time> = <time>); (<time> < <time>);
         (<test> = <int>); (<test> = <text>); (<number> between <number> and <number>);
@@ -221,6 +222,7 @@ EXPRESSIONS = [
         make_date(-1, n, 1); timestamp('2024-01-31 10:00:00+18:30'); get_json_object('[null]', '$[0]');
         timestampdiff(month, timestamp '2024-01-31 12:00:00', timestamp '2024-03-01 10:00:00');
         timestampdiff(month, timestamp '2024-03-31 10:00:00', timestamp '2024-02-29 12:00:00');
+        n = 1 is null; n + 4 div 2; n || 2 * 3; ts - interval 1 day + interval 2 hours; cast(dec as numeric(5, 1));
         k > (select avg(n) from primary); cast(l as array<string>); try_to_timestamp(ds)"""
     ),
 ]
@@ -243,7 +245,11 @@ QUERIES = [
         select b, sum(n) as t from primary group by b having sum(n) > 150 order by t desc limit 1;
         select date(ds), upper(substr(s, n)), count(*) from primary group by date(ds), upper(substr(s, n));
         select year(timestamp(trim(lower(ds)))), count(*) from primary group by 1;
-        select b, st.a, count(*) from primary group by rollup(b, st.a); select count(*) from primary having count(*) > 1;
+        select b, st.a, count(*) from primary group by rollup(b, st.a);
+        select count(*) from primary having count(*) > 1; select n + 1 as n from primary group by n having n > 24;
+        select n + 1 as n, count(*) from primary group by n + 1 having n > 25;
+        select max(k) as k from primary group by b having k > 33 and min(k) >= 0;
+        select percentile_cont(0.25) within group (order by n), mode(k div 30), count(distinct (n, b)) from primary;
         select distinct b, st.a from primary; select k from primary order by x desc, k limit 5;
         select k from primary order by n, k limit 5 offset 1; select -k as k from primary order by k limit 2;
         select k from primary order by s nulls last, 1 limit 9; select n + 1 as p, p * 2 from primary;

@@ -36,6 +36,12 @@ def test_every_kind_of_data_gives_the_same_results():
         assert evaluate(RULES, {"primary": data}).results == expected.results
 
 
+def test_a_stream_may_bring_a_new_dictionary_with_each_batch():
+    batches = [pa.record_batch({"s": pa.array(texts).dictionary_encode()}) for texts in (["a", "b"], ["c", "a"])]
+    stream = pa.RecordBatchReader.from_batches(batches[0].schema, batches)
+    assert evaluate(['DistinctValuesCount "s" = 3', "RowCount = 4"], {"primary": stream}).status == "PASS"
+
+
 def test_rules_share_their_scans_and_read_only_their_columns():
     source, reference = Watched(TABLE), Watched(TABLE)
     rules = ['IsComplete "s"', 'Mean "id" > 0 where "id > 1"', "RowCount > 0", 'IsUnique "id"', 'Entropy "id" > 0']
@@ -146,10 +152,10 @@ def test_no_bound_is_recommended_that_a_nan_would_break():
 
 @pytest.mark.slow
 def test_every_column_of_a_wide_table_gets_rules_and_glue_can_store_them(caplog):
-    kinds = [range(20), ["a", "b"] * 10, [f"k{i}" for i in range(20)]]
+    kinds = [range(3000), ["a", "b"] * 1500, [f"key-{i}" for i in range(3000)]]
     table = pa.table({f"customer_attribute_{i}": kinds[i % 3] for i in range(700)})
 
-    rules = recommend(table.to_reader())
+    rules = recommend(table.to_reader(), memory_limit="800MB")
 
     assert len(str(rules).encode()) < 65_536
     assert {rule.parameters[0] for rule in parse(str(rules)).rules[1:]} == set(table.schema.names)

@@ -4,6 +4,7 @@ import threading
 from datetime import date
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -12,6 +13,8 @@ from airflow_glue_plus.dqdl import rules as r
 from airflow_glue_plus.quality import evaluate
 from airflow_glue_plus.quality.database import connect
 from airflow_glue_plus.quality.findings import Unevaluable
+from airflow_glue_plus.quality.spark.aggregates import AGGREGATES
+from airflow_glue_plus.quality.spark.functions import FUNCTIONS
 
 TIMES = ["2024-01-01 10:00Z", "2024-01-31 23:59Z", None, "2024-03-01 00:00Z", "2023-12-31 01:00Z", "2024-03-03 12:00Z"]
 TABLE = pa.table(
@@ -126,7 +129,7 @@ def test_what_may_mean_something_else_is_an_error(check):
         f'RowCount >= 0 where "{"(" * 2000}b{")" * 2000}"': ("ERROR", "nested too deeply"),
     }
     refused = {
-        "n = 1 is null": "Add parentheses",
+        "b = n > 1": "Add parentheses",
         "s || n + 1 = 'a'": "Add parentheses",
         "+num > 2": "+ before a value",
         "d = 'today'": "current_date",
@@ -146,6 +149,12 @@ def test_what_may_mean_something_else_is_an_error(check):
     }
     expected |= {(r.row_count() >= 0).where(text): ("ERROR", why) for text, why in refused.items()}
     check(expected, TABLE)
+
+
+def test_the_manual_lists_every_function():
+    manual = (Path(__file__).parents[3] / "docs" / "rules.md").read_text()
+    named_after_types = {"boolean", "tinyint", "smallint", "bigint", "float", "double", "string", "date", "timestamp"}
+    assert {name for name in (*FUNCTIONS, *AGGREGATES) if f"`{name}`" not in manual} == named_after_types
 
 
 def test_sql_has_the_evaluation_s_clock_and_takes_long_conditions(check):

@@ -95,6 +95,29 @@ def test_a_column_exists_if_every_file_with_rows_has_it(shop):
     assert shop.outcomes(rules, partition_filter="day = 'none'") == ["PASS"] * 3
 
 
+@pytest.mark.parametrize(
+    ("file_format", "without", "outcome"),
+    [("csv", b"3\n4\n", "FAIL"), ("json", b'{"id": 3}\n', "PASS")],
+)
+def test_text_files_without_a_column(shop, file_format, without, outcome):
+    """A JSON file may leave a key out, as long as its partition has it somewhere."""
+    shop.create("t", file_format)
+    shop.put("t/day=b/without", without)
+    assert shop.outcomes('ColumnExists "id", ColumnExists "price"') == ["PASS", outcome]
+
+    for entry in shop.s3.list_objects_v2(Bucket="lake", Prefix="t/day=b/")["Contents"]:
+        shop.put(entry["Key"], without)
+    assert shop.outcomes('ColumnExists "id", ColumnExists "price"') == ["PASS", "FAIL"]
+
+
+def test_a_header_in_another_order_is_an_error(shop):
+    schema = pa.schema({"id": pa.int32(), "price": pa.float64(), "qty": pa.float64()})
+    header = {"skip.header.line.count": 1}
+    shop.put("t/f.csv", b"id,qty,price\n1,2,-50\n")
+    shop.catalog.create_table("shop.t", schema, location="s3://lake/t/", format="csv", properties=header)
+    assert shop.outcomes('ColumnValues "price" > 0, ColumnExists "price"') == ["ERROR", "ERROR"]
+
+
 @pytest.mark.parametrize("file_format", ["csv", "json", "orc", "iceberg", "delta"])
 def test_a_column_of_nulls_exists(shop, file_format):
     pytest.importorskip({"iceberg": "pyiceberg", "delta": "deltalake"}.get(file_format, "pyarrow"))

@@ -29,6 +29,8 @@ _SANDBOX = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "preserve_insertion_order": False,
+    # With it, DuckDB 1.5 loses rows of Arrow data under ORDER BY with LIMIT.
+    "disabled_optimizers": "top_n",
 }
 
 

@@ -10,6 +10,8 @@ _TIME = (
     r"^\s*(\d{4}-\d\d?-\d\d?)(?:[ T]((?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:\.\d+)?)?)"
     r" ?(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(0\d|1[0-8])(?::?([0-5]\d))?| ([A-Z]\w+/[\w/-]+))?)?\s*$"
 )
+# The usual spelling of an offset, which DuckDB reads several times faster by itself.
+_WITH_OFFSET = r"\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d+)?[+-](?:0\d|1[0-8])(?::?[0-5]\d)?"
 _TIME_PARTS = "['day', 'clock', 'sign', 'hours', 'minutes', 'region']"
 _LOCAL = "TRY_CAST(rtrim(part['day'] || ' ' || part['clock']) AS TIMESTAMP)"
 _OFFSET = "to_minutes((part['sign'] || '1')::INT * (('0' || part['hours'])::INT * 60 + ('0' || part['minutes'])::INT))"
@@ -25,6 +27,8 @@ def as_time(column: Column) -> str:
     text = f"{column}::VARCHAR"
     return (
         f"CASE WHEN regexp_full_match({text}, '{PLAIN_TIME}Z?') THEN TRY_CAST({text} AS TIMESTAMP) "
+        f"WHEN regexp_full_match({text}, '{_WITH_OFFSET}') "
+        f"THEN make_timestamp(epoch_us(TRY_CAST({text} AS TIMESTAMPTZ))) "
         f"ELSE list_transform([regexp_extract({text}, '{_TIME}', {_TIME_PARTS})], lambda part: {_IN_UTC})[1] END"
     )
 

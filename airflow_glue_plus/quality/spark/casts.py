@@ -32,11 +32,11 @@ _FLOATING_PART = (
     f"'(?s)^{_BLANKS}(?:({NUMBER})[dDfF]?|((?i:[+-]?inf(?:inity)?|nan)|[+-]NaN)){_BLANKS}$|^.*', '\\1\\2') END"
 )
 _DAY = rf"^{_BLANKS}\+?(-?\d{{{{4,7}}}})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](?s:.*))?)?)?{_BLANKS}$"
+_DAY_OF_PARTS = "p['y'] || '-' || coalesce(nullif(p['m'], ''), '1') || '-' || coalesce(nullif(p['d'], ''), '1')"
 _TEXT_TO_DATE = (
     f"CASE WHEN regexp_full_match({{0}}, '{PLAIN_TIME}') THEN TRY_CAST(left({{0}}, 10) AS DATE) "
     f"ELSE list_transform([regexp_extract({{0}}, '{_DAY}', ['y', 'm', 'd'])], lambda p: "
-    "try(make_date(p['y']::INT, coalesce(nullif(p['m'], ''), '1')::INT, "
-    "coalesce(nullif(p['d'], ''), '1')::INT)))[1] END"
+    f"TRY_CAST({_DAY_OF_PARTS} AS DATE))[1] END"
 )
 _CLOCK = r"(?:[ T]([01]?\d|2[0-3])(?::([0-5]?\d)(?::([0-5]?\d)(\.\d*)?\s*(.*?))?)?)?"
 _INSTANT = rf"^{_BLANKS}\+?(-?\d{{{{4,6}}}})(?:-(\d\d?)(?:-(\d\d?){_CLOCK})?)?{_BLANKS}$"
@@ -108,6 +108,11 @@ def unified(values: Sequence[Typed], *, or_text: bool = True) -> list[Typed]:
     return [cast(value, kind) for value in values]
 
 
+def rounded_text(number: str, to: SparkType) -> str:
+    """SQL that rounds a number in text to a decimal. DuckDB 1.5 alone would round 6e-8 up to 0.01."""
+    return f"TRY_CAST(if(abs(TRY_CAST({number} AS DOUBLE)) < 1e{-to.scale - 1}, '0', {number}) AS {to.duckdb})"
+
+
 def _template(source: SparkType, to: SparkType) -> str | None:
     if source == t.STRING:
         return _from_text(to)
@@ -135,7 +140,7 @@ def _template(source: SparkType, to: SparkType) -> str | None:
 def _between_numbers(source: SparkType, to: SparkType) -> str:
     # Going through text gives the nearest number, as Java does. DuckDB's own way can be off in the last digit.
     if to.is_decimal and source.is_floating:
-        return f"TRY_CAST({{0}}::DOUBLE::VARCHAR AS {to.duckdb})"
+        return rounded_text("{0}::DOUBLE::VARCHAR", to)
     if to.is_decimal:
         return f"TRY_CAST({{0}} AS {to.duckdb})"
     if to.is_floating and source.is_decimal and (source.precision > 15 or to == t.FLOAT):
@@ -160,22 +165,19 @@ def _from_text(to: SparkType) -> str | None:
         number = f"TRY_CAST({_FLOATING_PART} AS {to.duckdb})"
         return rf"coalesce({number}, if(regexp_matches({{0}}, '(?i)^\s*[+-]?0x[0-9a-f.]+p'), {hexadecimal}, NULL))"
     if to.is_decimal:
-        return f"TRY_CAST({_DECIMAL_PART} AS {to.duckdb})"
+        return rounded_text(_DECIMAL_PART, to)
     if to == t.TIMESTAMP:
         return _text_to_timestamp()
     return {t.BOOLEAN: _TEXT_TO_BOOLEAN, t.DATE: _TEXT_TO_DATE, t.BINARY: "encode({0})"}.get(to)
 
 
 def _text_to_timestamp() -> str:
-    def part(name: str, default: int) -> str:
-        return f"coalesce(nullif(p['{name}'], ''), '{default}')::INT"
-
     def offset_part(group: int) -> str:
         return f"('0' || regexp_extract(p['zone'], '^{_OFFSET}$', {group}))::INT"
 
     local = (
-        f"try(make_timestamp(p['y']::INT, {part('m', 1)}, {part('d', 1)}, {part('h', 0)}, {part('i', 0)}, "
-        f"{part('s', 0)})) + to_microseconds(rpad(substr(p['f'], 2), 6, '0')::INT)"
+        f"TRY_CAST({_DAY_OF_PARTS} AS DATE) + make_time(('0' || p['h'])::INT, ('0' || p['i'])::INT, ('0' || p['s'])::INT)"
+        " + to_microseconds(rpad(substr(p['f'], 2), 6, '0')::INT)"
     )
     seconds = f"{offset_part(2)} * 3600 + ({offset_part(3)} + {offset_part(5)}) * 60 + {offset_part(4)}"
     offset = (

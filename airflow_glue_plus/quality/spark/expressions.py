@@ -420,6 +420,10 @@ def _refuse_doubtful_grouping(node: exp.Expr) -> None:
         doubtful = _TESTS
     elif isinstance(node, exp.DPipe):
         doubtful = (exp.Add, exp.Sub, *_BITWISE)
+    elif isinstance(node, exp.Mod):  # older releases of sqlglot bind it like +
+        doubtful = (exp.Add, exp.Sub)
+        if isinstance(node.expression, exp.Mul | exp.Div | exp.IntDiv):
+            doubtful = (type(node.expression),)
     elif type(node) in _BITWISE:
         doubtful = tuple(kind for kind in (*_BITWISE, exp.DPipe) if kind is not type(node))
     elif isinstance(node, exp.Sub | exp.Mul) and isinstance(node.expression, exp.Add):  # after an interval

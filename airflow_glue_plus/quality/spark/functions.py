@@ -10,16 +10,19 @@ from airflow_glue_plus.quality.findings import Unevaluable
 from airflow_glue_plus.quality.spark import text_functions as text
 from airflow_glue_plus.quality.spark import time_functions as time
 from airflow_glue_plus.quality.spark import types as t
-from airflow_glue_plus.quality.spark.casts import cast, implicit_cast, refusal, unified
+from airflow_glue_plus.quality.spark.casts import cast, implicit_cast, refusal, rounded_text, unified
 from airflow_glue_plus.quality.spark.operators import SAME, arithmetic, as_number, compare, condition
 from airflow_glue_plus.quality.spark.types import SparkType, Typed, fill, typed
 
 # Java makes two letters of these when it raises their case.
 _LIGATURES = "[ŉǰΐΰևẖ-ẚὐὒὔὖᾀ-ᾯᾲ-ᾴᾶᾷᾼῂ-ῄῆῇῌῒ\u1fd3ῖῗῢ-ῤῦῧῲ-ῴῶῷῼﬀ-ﬗ]"
-_UPPER = (
+_SPECIAL_UPPER = (
     f"if(regexp_matches({{0}}, '{_LIGATURES}'), {refusal('upper() met a ligature')}, upper(replace({{0}}, 'ß', 'SS')))"
 )
-_LOWER = r"lower(regexp_replace(replace({0}, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g'))"
+_SPECIAL_LOWER = r"lower(regexp_replace(replace({0}, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g'))"
+# Text that is all ASCII needs none of that.
+_UPPER = f"CASE WHEN strlen({{0}}) = length({{0}}) THEN upper({{0}}) ELSE {_SPECIAL_UPPER} END"
+_LOWER = f"CASE WHEN strlen({{0}}) = length({{0}}) THEN lower({{0}}) ELSE {_SPECIAL_LOWER} END"
 _START = "CASE WHEN {1} > 0 THEN {1} WHEN {1} < 0 THEN length({0}) + {1} + 1 WHEN {1} = 0 THEN 1 END"
 _SUBSTRING = f"{{0}}[greatest({_START}, 1):greatest({_START} + {{2}} - 1, 0)] || left('', {{1}} + 0 * {{2}})"
 _PAD = "if({2} = '', left({0}, if({1} < 0, 0, {1})), PAD({0}, if({1} < 0, 0, {1}), {2}))"
@@ -107,7 +110,7 @@ _TEMPLATES = {
     "datediff date_diff(date, date) int": "{0} - {1}",
     "add_months(date, int) date": "{0} + to_months({1})",
     "months_between(timestamp, timestamp) double": f"round({_MONTHS_BETWEEN}, 8)",
-    "make_date(int, int, int) date": "list_transform([[{0}, {1}, {2}]], lambda p: try(make_date(p[1], p[2], p[3])))[1]",
+    "make_date(int, int, int) date": "TRY_CAST(printf('%05d-%d-%d', {0}, {1}, {2}) AS DATE)",
     "unix_date(date) int": "{0} - DATE '1970-01-01'",
     "unix_seconds(timestamp) bigint": "epoch_us(date_trunc('second', {0})) // 1000000",
     "unix_millis(timestamp) bigint": "epoch_ms(date_trunc('millisecond', {0}))",
@@ -168,7 +171,7 @@ def _round(value: Typed, places: Typed | None = None) -> Typed:
         return typed(f"round({value}::DECIMAL(38, {kind.scale}), {digits})", t.decimal(precision, scale))
     if kind.is_whole:
         return typed(f"round({value}::DECIMAL(38, 0), {digits})", kind)
-    exact = f"{{0}}::DOUBLE::VARCHAR::DECIMAL(38, {digits})"
+    exact = rounded_text("{0}::DOUBLE::VARCHAR", t.decimal(t.MOST_DIGITS, digits))
     if digits < 0:
         exact = f"round(trunc({{0}})::DECIMAL(38, 0), {digits})"
     return typed(fill(f"if(abs({{0}}) < 1e19, {exact}::VARCHAR::DOUBLE, {{0}})", value), kind)

@@ -81,6 +81,9 @@ class Queries:
             query = self.of(node.this, outer)
         elif isinstance(node, exp.SetOperation):
             only(node, "this", "expression", "distinct", *_ENDINGS)
+            if isinstance(node, exp.Intersect) and isinstance(node.this, exp.Union | exp.Except):
+                # Spark takes INTERSECT first, and older releases of sqlglot do not.
+                raise Unevaluable("Add parentheses to say what goes together with INTERSECT.")
             word = node.key.upper() if node.args.get("distinct") else f"{node.key.upper()} ALL"
             query = _combined([self.of(node.this, outer), self.of(node.expression, outer)], word)
         elif isinstance(node, exp.Values):
@@ -292,5 +295,10 @@ def _grouping(group: exp.Group, rows: Expressions, outputs: Sequence[Named]) -> 
             return f"{node.key}({', '.join(map(key, node.expressions))})"
         return str(_at_position(node, outputs) or rows.of(node))
 
-    only(group, "expressions", "all")
-    return "ALL" if group.args.get("all") else ", ".join(map(key, group.expressions))
+    only(group, "expressions", "all", "rollup", "cube")
+    if group.args.get("all"):
+        return "ALL"
+    totals = [*(group.args.get("rollup") or ()), *(group.args.get("cube") or ())]
+    if totals and not totals[0].expressions:  # GROUP BY a, b WITH ROLLUP
+        return f"{totals[0].key}({', '.join(map(key, group.expressions))})"
+    return ", ".join(map(key, [*group.expressions, *totals]))

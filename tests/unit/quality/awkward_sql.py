@@ -222,7 +222,8 @@ EXPRESSIONS = [
         make_date(-1, n, 1); timestamp('2024-01-31 10:00:00+18:30'); get_json_object('[null]', '$[0]');
         timestampdiff(month, timestamp '2024-01-31 12:00:00', timestamp '2024-03-01 10:00:00');
         timestampdiff(month, timestamp '2024-03-31 10:00:00', timestamp '2024-02-29 12:00:00');
-        n = 1 is null; n + 4 div 2; n || 2 * 3; ts - interval 1 day + interval 2 hours; cast(dec as numeric(5, 1));
+        round(6e-8, 2); cast('6e-8' as decimal(9, 6));
+        (n = 1) is null; n + 4 div 2; n || 2 * 3; ts - interval 1 day + interval 2 hours; cast(dec as numeric(5, 1));
         k > (select avg(n) from primary); cast(l as array<string>); try_to_timestamp(ds)"""
     ),
 ]
@@ -250,6 +251,7 @@ QUERIES = [
         select n + 1 as n, count(*) from primary group by n + 1 having n > 25;
         select max(k) as k from primary group by b having k > 33 and min(k) >= 0;
         select percentile_cont(0.25) within group (order by n), mode(k div 30), count(distinct (n, b)) from primary;
+        select b, count(*) from primary group by b with cube;
         select distinct b, st.a from primary; select k from primary order by x desc, k limit 5;
         select k from primary order by n, k limit 5 offset 1; select -k as k from primary order by k limit 2;
         select k from primary order by s nulls last, 1 limit 9; select n + 1 as p, p * 2 from primary;
@@ -270,7 +272,7 @@ QUERIES = [
         with primary as (select 1 as k) select count(*) from primary;
         select n from primary union select num from primary; select dec from primary union all select n from primary;
         select n from primary except select big from primary; select n from primary intersect all select k from primary;
-        select 1 as v union select 2 intersect select 3; select k from primary union select 99 order by k desc limit 2;
+        select 1 as v union (select 2 intersect select 3); select k from primary union select 99 order by k desc limit 2;
         select * from values (1, 'a'), (2.5, null) t(p, q); select col1 from values (1), (2); select 1 + 1;
         select k, v from primary lateral view explode(l) t as v; select k, explode(l) from primary;
         select k, t.v from primary lateral view outer explode(l) t as v;

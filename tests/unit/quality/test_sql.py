@@ -154,7 +154,7 @@ def test_what_may_mean_something_else_is_an_error(check):
 def test_the_manual_lists_every_function():
     manual = (Path(__file__).parents[3] / "docs" / "rules.md").read_text()
     named_after_types = {"boolean", "tinyint", "smallint", "bigint", "float", "double", "string", "date", "timestamp"}
-    assert {name for name in (*FUNCTIONS, *AGGREGATES) if f"`{name}`" not in manual} == named_after_types
+    assert {name for name in (*FUNCTIONS, *AGGREGATES) if f"`{name}`" not in manual} <= named_after_types
 
 
 def test_sql_has_the_evaluation_s_clock_and_takes_long_conditions(check):

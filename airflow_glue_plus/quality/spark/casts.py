@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from airflow_glue_plus.quality.database import literal
 from airflow_glue_plus.quality.findings import Unevaluable
@@ -72,7 +73,13 @@ def cast(value: Typed, to: SparkType) -> Typed:
     template = _template(value.type, to)
     if template is None:
         raise Unevaluable(f"This engine cannot convert {value.type} to {to}.")
-    return typed(fill(template, value), to)
+    if value.widened_from and to.is_number:
+        # Spark skips the cast in between, and with it the rounding.
+        return cast(value.widened_from, to)
+    result = typed(fill(template, value), to)
+    if value.type.is_whole and to.is_floating:
+        return replace(result, widened_from=value)
+    return result
 
 
 def try_cast(value: Typed, to: SparkType) -> Typed:
@@ -176,7 +183,8 @@ def _text_to_timestamp() -> str:
         return f"('0' || regexp_extract(p['zone'], '^{_OFFSET}$', {group}))::INT"
 
     local = (
-        f"TRY_CAST({_DAY_OF_PARTS} AS DATE) + make_time(('0' || p['h'])::INT, ('0' || p['i'])::INT, ('0' || p['s'])::INT)"
+        f"TRY_CAST({_DAY_OF_PARTS} AS DATE)"
+        " + make_time(('0' || p['h'])::INT, ('0' || p['i'])::INT, ('0' || p['s'])::INT)"
         " + to_microseconds(rpad(substr(p['f'], 2), 6, '0')::INT)"
     )
     seconds = f"{offset_part(2)} * 3600 + ({offset_part(3)} + {offset_part(5)}) * 60 + {offset_part(4)}"

@@ -53,6 +53,7 @@ _TYPES = {
     "BINARY": t.BINARY,
 }
 _SUFFIXES = {"Y": t.TINYINT, "S": t.SMALLINT, "L": t.BIGINT, "F": t.FLOAT, "D": t.DOUBLE, "BD": SparkType("decimal")}
+_CASE_CHANGES = ("upper", "ucase", "lower", "lcase")
 _CLOCKS = {
     **dict.fromkeys(("now", "current_timestamp", "localtimestamp"), t.TIMESTAMP),
     **dict.fromkeys(("current_date", "curdate"), t.DATE),
@@ -267,6 +268,9 @@ class Expressions:
             return call(_WITH_UNIT[name], [_text(arguments[0].name), *self._all(*arguments[1:])])
         if name in _WITH_LAMBDA and len(arguments) == 2:
             return self._with_lambda(name, *arguments)
+        if name in _CASE_CHANGES and len(arguments) == 1 and _is_case_change(arguments[0].unnest()):
+            # Spark skips the inner one, so lower(upper('ß')) is not 'ss'.
+            return self._call(exp.Anonymous(this=name, expressions=arguments[0].unnest().copy().expressions))
         if name == "try_cast":
             return try_cast(self.of(arguments[0].this), _spark_type(arguments[0].to))
         if name not in FUNCTIONS:
@@ -384,7 +388,7 @@ def _interval(node: exp.Interval) -> Typed:
 
 def _spark_type(node: exp.DataType) -> SparkType:
     name = node.this.name
-    if name == "DECIMAL":
+    if name == "DECIMAL" and all(part.name.isdecimal() for part in node.expressions):
         precision, scale, *_ = [*(int(part.name) for part in node.expressions), 0, 0]
         return SparkType("decimal", precision or 10, scale)
     if name == "ARRAY" and node.expressions:
@@ -392,6 +396,10 @@ def _spark_type(node: exp.DataType) -> SparkType:
     if name not in _TYPES:
         raise Unevaluable(f"This engine cannot convert a value to the type {node.sql('spark')}.")
     return _TYPES[name]
+
+
+def _is_case_change(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Anonymous) and node.name.lower() in _CASE_CHANGES
 
 
 def _not(value: Typed) -> Typed:

@@ -19,7 +19,12 @@ _LIGATURES = "[ŉǰΐΰևẖ-ẚὐὒὔὖᾀ-ᾯᾲ-ᾴᾶᾷᾼῂ-ῄῆῇ
 _SPECIAL_UPPER = (
     f"if(regexp_matches({{0}}, '{_LIGATURES}'), {refusal('upper() met a ligature')}, upper(replace({{0}}, 'ß', 'SS')))"
 )
-_SPECIAL_LOWER = r"lower(regexp_replace(replace({0}, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g'))"
+# Sigma has another form at the end of a word, and Java has its own idea of where one ends.
+_SPECIAL_LOWER = (
+    r"if(regexp_matches({0}, 'Σ[^\pL\s]+\pL|\pL[^\pL\s]+Σ'), "
+    f"{refusal('lower() met a sigma that may end a word')}, "
+    r"lower(regexp_replace(replace({0}, 'İ', 'i' || chr(775)), '(\pL)Σ(\PL|$)', '\1ς\2', 'g')))"
+)
 # Text that is all ASCII needs none of that.
 _UPPER = f"CASE WHEN strlen({{0}}) = length({{0}}) THEN upper({{0}}) ELSE {_SPECIAL_UPPER} END"
 _LOWER = f"CASE WHEN strlen({{0}}) = length({{0}}) THEN lower({{0}}) ELSE {_SPECIAL_LOWER} END"
@@ -256,8 +261,9 @@ def _map_entries(value: Typed) -> Typed:
     return Typed(f"map_entries({value})", t.array_of(entry))
 
 
-def _struct(*values: Typed) -> Typed:
+def _struct(first: Typed, *others: Typed) -> Typed:
     """The fields have no names here, which is enough to count or compare."""
+    values = (first, *others)
     kind = SparkType("struct", parts=tuple(("", value.type) for value in values))
     return Typed(f"row({', '.join(map(str, values))})", kind)
 

@@ -19,13 +19,13 @@ _JSON_PATH = re.compile(r"\$(?:\.[\w -]+|\[\d+\]|\['[\w .-]+'\])*")
 
 
 def like(text: Typed, pattern: Typed, escape: str = "\\") -> Typed:
-    subject = cast(text, t.STRING)
-    if isinstance(pattern.constant, str):
-        if escape not in pattern.constant:
-            return Typed(f"({subject} LIKE {pattern})", t.BOOLEAN)
-        if escape in re.sub(f"{re.escape(escape)}[%_{re.escape(escape)}]", "", pattern.constant):
-            raise Unevaluable(f"In a LIKE pattern, {escape} can stand only before %, _ or itself.")
-    return Typed(f"({subject} LIKE {cast(pattern, t.STRING)} ESCAPE {literal(escape)})", t.BOOLEAN)
+    subject, mark = cast(text, t.STRING), re.escape(escape)
+    if isinstance(pattern.constant, str) and escape not in pattern.constant:
+        return Typed(f"({subject} LIKE {pattern})", t.BOOLEAN)
+    refused = refusal(f"in a LIKE pattern, {escape} can stand only before %, _ or itself")
+    sound = literal(f"(?:[^{mark}]|{mark}[%_{mark}])*")
+    checked = fill(f"if(NOT regexp_full_match({{0}}, {{1}}), {refused}, {{0}})", cast(pattern, t.STRING), sound)
+    return Typed(f"({subject} LIKE {checked} ESCAPE {literal(escape)})", t.BOOLEAN)
 
 
 def rlike(text: Typed, pattern: Typed) -> Typed:

@@ -105,6 +105,8 @@ class Typed:
     sql: str
     type: SparkType
     constant: str | int | None = None
+    # The whole number of which this is a cast to float or double.
+    widened_from: Typed | None = None
 
     def __post_init__(self) -> None:
         if len(self.sql) > _LONGEST_SQL:

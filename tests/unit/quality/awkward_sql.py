@@ -222,6 +222,7 @@ EXPRESSIONS = [
         make_date(-1, n, 1); timestamp('2024-01-31 10:00:00+18:30'); get_json_object('[null]', '$[0]');
         timestampdiff(month, timestamp '2024-01-31 12:00:00', timestamp '2024-03-01 10:00:00');
         timestampdiff(month, timestamp '2024-03-31 10:00:00', timestamp '2024-02-29 12:00:00');
+        lower(upper(s)); double(float(big)); bigint(double(id)); float(big) + 0; int(double(n)); string(float(n));
         round(6e-8, 2); cast('6e-8' as decimal(9, 6));
         (n = 1) is null; n + 4 div 2; n || 2 * 3; ts - interval 1 day + interval 2 hours; cast(dec as numeric(5, 1));
         k > (select avg(n) from primary); cast(l as array<string>); try_to_timestamp(ds)"""
@@ -272,7 +273,8 @@ QUERIES = [
         with primary as (select 1 as k) select count(*) from primary;
         select n from primary union select num from primary; select dec from primary union all select n from primary;
         select n from primary except select big from primary; select n from primary intersect all select k from primary;
-        select 1 as v union (select 2 intersect select 3); select k from primary union select 99 order by k desc limit 2;
+        select 1 as v union (select 2 intersect select 3);
+        select k from primary union select 99 order by k desc limit 2;
         select * from values (1, 'a'), (2.5, null) t(p, q); select col1 from values (1), (2); select 1 + 1;
         select k, v from primary lateral view explode(l) t as v; select k, explode(l) from primary;
         select k, t.v from primary lateral view outer explode(l) t as v;

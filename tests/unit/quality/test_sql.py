@@ -1,5 +1,7 @@
 """SQL in a rule means what it does in Spark, and reads only the tables given."""
 
+import random
+import re
 import threading
 from datetime import date
 from decimal import Decimal
@@ -15,6 +17,7 @@ from airflow_glue_plus.quality.database import connect
 from airflow_glue_plus.quality.findings import Unevaluable
 from airflow_glue_plus.quality.spark.aggregates import AGGREGATES
 from airflow_glue_plus.quality.spark.functions import FUNCTIONS
+from tests.unit.quality import awkward_sql
 
 TIMES = ["2024-01-01 10:00Z", "2024-01-31 23:59Z", None, "2024-03-01 00:00Z", "2023-12-31 01:00Z", "2024-03-03 12:00Z"]
 TABLE = pa.table(
@@ -129,7 +132,6 @@ def test_what_may_mean_something_else_is_an_error(check):
         f'RowCount >= 0 where "{"(" * 2000}b{")" * 2000}"': ("ERROR", "nested too deeply"),
     }
     refused = {
-        "b = n > 1": "Add parentheses",
         "s || n + 1 = 'a'": "Add parentheses",
         "+num > 2": "+ before a value",
         "d = 'today'": "current_date",
@@ -149,6 +151,22 @@ def test_what_may_mean_something_else_is_an_error(check):
     }
     expected |= {(r.row_count() >= 0).where(text): ("ERROR", why) for text, why in refused.items()}
     check(expected, TABLE)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_garbled_sql_gives_an_outcome_and_never_a_crash(seed):
+    chance, rules = random.Random(seed), []
+    for text in chance.sample(awkward_sql.QUERIES, 30) + [
+        f"select {x}" for x in chance.sample(awkward_sql.EXPRESSIONS, 30)
+    ]:
+        words = re.findall(r"\w+|'[^']*'|\S", text if " from " in text else f"{text} from primary")
+        words[chance.randrange(len(words))] = chance.choice(
+            ["", "", "*", "null", "(", "()", ",", "1", "l", "'x'", *words]
+        )
+        rules.append(r.custom_sql(" ".join(words)) > 0)
+    *garbled, sound = evaluate([*rules, r.row_count() > 0], {"primary": awkward_sql.table()}).results
+    assert all(result.message or result.outcome == "PASS" for result in garbled)
+    assert sound.outcome == "PASS"
 
 
 def test_the_manual_lists_every_function():

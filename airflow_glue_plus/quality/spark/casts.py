@@ -73,11 +73,11 @@ def cast(value: Typed, to: SparkType) -> Typed:
     template = _template(value.type, to)
     if template is None:
         raise Unevaluable(f"This engine cannot convert {value.type} to {to}.")
-    if value.widened_from and to.is_number:
+    if value.widened_from and to == t.DOUBLE:
         # Spark skips the cast in between, and with it the rounding.
         return cast(value.widened_from, to)
     result = typed(fill(template, value), to)
-    if value.type.is_whole and to.is_floating:
+    if value.type.is_whole and to == t.FLOAT:
         return replace(result, widened_from=value)
     return result
 

@@ -105,7 +105,7 @@ class Typed:
     sql: str
     type: SparkType
     constant: str | int | None = None
-    # The whole number of which this is a cast to float or double.
+    # The whole number of which this is a cast to float.
     widened_from: Typed | None = None
 
     def __post_init__(self) -> None:

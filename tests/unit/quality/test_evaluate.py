@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 
+from airflow_glue_plus.dqdl import parse
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.quality import evaluate
 from airflow_glue_plus.quality.recommend import recommend
@@ -33,6 +34,12 @@ def test_every_kind_of_data_gives_the_same_results():
     assert expected.status == "PASS"
     for data in (TABLE.to_reader(1), pyarrow.dataset.dataset(TABLE), TABLE.to_pandas(), TABLE.to_pydict()):
         assert evaluate(RULES, {"primary": data}).results == expected.results
+
+
+def test_a_stream_may_bring_a_new_dictionary_with_each_batch():
+    batches = [pa.record_batch({"s": pa.array(texts).dictionary_encode()}) for texts in (["a", "b"], ["c", "a"])]
+    stream = pa.RecordBatchReader.from_batches(batches[0].schema, batches)
+    assert evaluate(['DistinctValuesCount "s" = 3', "RowCount = 4"], {"primary": stream}).status == "PASS"
 
 
 def test_rules_share_their_scans_and_read_only_their_columns():
@@ -136,6 +143,24 @@ def test_what_is_recommended():
     ]
     with pytest.raises(InputError, match="no rows"):
         recommend(table.slice(0, 0))
+
+
+def test_no_bound_is_recommended_that_a_nan_would_break():
+    table = pa.table({"x": [1.0, math.nan]})
+    assert evaluate(recommend(table), {"primary": table}).status == "PASS"
+
+
+@pytest.mark.slow
+def test_every_column_of_a_wide_table_gets_rules_and_glue_can_store_them(caplog):
+    kinds = [range(3000), ["a", "b"] * 1500, [f"key-{i}" for i in range(3000)]]
+    table = pa.table({f"customer_attribute_{i}": kinds[i % 3] for i in range(700)})
+
+    rules = recommend(table.to_reader(), memory_limit="800MB")
+
+    assert len(str(rules).encode()) < 65_536
+    assert {rule.parameters[0] for rule in parse(str(rules)).rules[1:]} == set(table.schema.names)
+    assert "rules are left out" in caplog.text
+    assert evaluate(rules, {"primary": table}).status == "PASS"
 
 
 def test_the_printed_report_says_when_a_rule_passed_on_no_rows():

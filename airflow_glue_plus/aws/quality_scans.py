@@ -35,7 +35,7 @@ class ScanSource(Source):
         stored = [name for name in columns if name not in self.scan.table.partition_keys]
         if not isinstance(self.scan, FileScan) or not stored:
             return {}
-        schema, files = self.scan.select(stored), list(self.scan._filled())
+        schema, files = self.scan.select(stored), list(self.scan.filled())
         with self._unreadable_if_bad(), ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
             readers = [folder.format for folder, _ in files]
             sources = [file_format.Source(folder.table, file, Misfits(file.uri, "null")) for folder, file in files]

@@ -62,21 +62,22 @@ class FileScan(Scan):
         """Return each file as plain data, so that another process can read it."""
         return [
             {"uri": file.uri, "values": f.partition["Values"], "storage": f.partition.get("StorageDescriptor", {})}
-            for f, file in self._filled()
+            for f, file in self.filled()
         ]
 
     def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        streams = (self._read(folder, file, schema) for folder, file in self._filled())
+        streams = (self._read(folder, file, schema) for folder, file in self.filled())
         small = self.total_bytes <= _SMALL_FILE * len(self.files)
         return read_ahead(streams, _REQUESTS if small else 3)
 
     def dataset(self, columns: Sequence[str] | None = None) -> pyarrow.dataset.Dataset | None:
         if any(type(folder.format) is not Parquet for folder in self._folders):
             return None
-        files = [(file, folder.values) for folder, file in self._filled()]
+        files = [(file, folder.values) for folder, file in self.filled()]
         return exact_dataset(self.table.clients.s3, files, self.select(columns), _REQUESTS)
 
-    def _filled(self) -> Iterator[tuple[_Folder, DataFile]]:
+    def filled(self) -> Iterator[tuple[_Folder, DataFile]]:
+        """Yield each file that is not empty, with its partition."""
         return ((folder, file) for folder in self._folders for file in folder.files if file.size)
 
     def _folder(self, partition: Mapping[str, Any]) -> _Folder:

@@ -64,16 +64,22 @@ class Plan:
         parts = [(part, self.finding(part)) for part in rule.rules]
         metrics = {name: value for _, found in parts for name, value in found.metrics.items()}
         outcomes = [found.outcome for _, found in parts]
-        message = " ".join(f"{part}: {found.message}" for part, found in parts if found.outcome is not Outcome.PASS)
+        # A composite that passes still tells of its parts that did not, since one of them may be broken.
+        told = [
+            (part, found) for part, found in parts if found.outcome is not Outcome.PASS or isinstance(part, Composite)
+        ]
+        message = " ".join(f"{part}: {found.message}" for part, found in told if found.message)
         if Outcome.ERROR in outcomes:
             return Finding(Outcome.ERROR, message, metrics)
         if self._by_row and any(self.checks[leaf].row for leaf in rule.leaves()):
             try:
-                return self._row_by_row(rule, metrics)
+                by_row = self._row_by_row(rule, metrics)
+                unmeasured = " ".join(f"{part}: {found.message}" for part, found in told if not found.metrics)
+                return replace(by_row, message=f"{by_row.message} {unmeasured}".strip())
             except RuleFault as fault:
                 return Finding(fault.outcome, str(fault), metrics)
         passed = (all if rule.operator == "and" else any)(outcome is Outcome.PASS for outcome in outcomes)
-        return Finding(Outcome.PASS, "", metrics) if passed else Finding(Outcome.FAIL, message, metrics)
+        return Finding(Outcome.PASS if passed else Outcome.FAIL, message, metrics)
 
     def row_test(self, rule: AnyRule) -> Sql:
         """True for the rows that pass. A rule on the whole table gives each row its verdict."""

@@ -77,4 +77,6 @@ def explaining(name: str, location: str) -> Iterator[None]:
     except (exceptions.CommitFailedError, OSError) as error:
         raise AwsError(f"The Delta table {name} could not be reached or committed to: {error}") from None
     except (exceptions.DeltaError, ValueError) as error:
+        if "403 Forbidden" in str(error):  # deltalake reports a refused upload as a fault of the Parquet writer
+            raise AwsError(f"S3 refused access to the Delta table {name}, at {location}: {error}") from None
         raise InputError(f"The Delta table {name}: {error}") from None

@@ -65,7 +65,7 @@ def matching_partitions(table: Table, partition_filter: str | None) -> Sequence[
         term = term_over(partition_filter, keys, f"Table {table.name}", "partition key")
     found = projected_partitions(table, term) if is_projected(table) else _registered(table, keys, term)
     if not found:
-        log.warning("%s has no partition where %s.", table.name, partition_filter or "any value goes")
+        log.warning("%s has no partition%s.", table.name, f" where {partition_filter}" if partition_filter else "")
     return sorted(found, key=lambda partition: partition["Values"])
 
 

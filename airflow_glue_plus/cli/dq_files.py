@@ -82,7 +82,11 @@ def _one_format(path: Path, files: Sequence[File]) -> str:
         raise InputError(f"There is no local file at {path}. Name a file, a folder, or a catalog database.table.")
     kind, *others = {format_of_name(file.uri) for file in files}
     if kind is None or others:
-        raise InputError(f"Cannot tell the format of {path}. Its files must all end in one of {', '.join(ENDINGS)}.")
+        examples = {format_of_name(file.uri): Path(file.uri).name for file in files}
+        raise InputError(
+            f"Cannot tell the format of {path}, which has {' and '.join(examples.values())}. "
+            f"Its files must all end in one of {', '.join(ENDINGS)}."
+        )
     return kind
 
 

@@ -6,9 +6,11 @@ import io
 import json
 import re
 import sys
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import wrapt
 from botocore import xform_name
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Request, Response
@@ -30,9 +32,26 @@ def _application() -> DomainDispatcherApplication:
     return DomainDispatcherApplication(create_backend_app)
 
 
+@cache
+def _mend_dynamodb() -> None:
+    """In DynamoDB, a comparison of two types is false. moto raises, and the client would retry that for minutes."""
+    from moto.dynamodb import comparisons
+
+    def false_if_types_differ(wrapped: Callable[..., bool], _test: object, args: Any, kwargs: Any) -> bool:
+        try:
+            return wrapped(*args, **kwargs)
+        except TypeError:
+            return False
+
+    for test in ("OpLessThan", "OpLessThanOrEqual", "OpGreaterThan", "OpGreaterThanOrEqual", "FuncBetween"):
+        wrapt.wrap_function_wrapper(comparisons, f"{test}.expr", false_if_types_differ)
+
+
 def forward(request: Request, name: str) -> Response:
     """moto's answer to a request. ``name`` is the call's, as in ``s3:GetObject``."""
     environ = dict(request.environ)
+    if name.startswith("dynamodb:"):
+        _mend_dynamodb()
     if name.startswith("s3:"):
         environ["HTTP_HOST"] = "localhost"  # moto would take the first part of a dotted host name for the bucket
     if not name.startswith("s3:") or name == "s3:DeleteObjects":

@@ -82,9 +82,11 @@ def admits_no_rows(report: Report) -> bool:
     for result in report.results:
         rule = try_rule(result.rule)
         counts = [leaf for leaf in rule.leaves() if _is_fixed_count(leaf)] if rule is not None else []
+        if result.severity is Severity.WARN:  # A warning of too many rows does not say that none are fine.
+            continue
         if result.outcome is Outcome.PASS:
             admitted |= any(_holds_for_zero(leaf, report) for leaf in counts)
-        elif counts and result.severity is not Severity.WARN:
+        elif counts:
             return False
     return admitted
 

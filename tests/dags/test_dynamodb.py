@@ -127,3 +127,15 @@ def test_a_parquet_export_on_spark(run_dag, dynamodb, local_glue):
     assert sorted(GlueTableHook().read("db.t").read_all()["n"].to_pylist()) == [10**37 + n for n in range(20)]
     assert contents(local_glue, "out") == contents(local_glue, "worker")
     assert [len(local_glue.calls("dynamodb", "Scan", caller=caller)) for caller in ("job", "user")] == [3, 3]
+
+
+def test_a_filter_passes_over_an_attribute_of_another_type(run_dag, dynamodb):
+    for number, size in enumerate([{"N": "1"}, {"N": "5"}, {"S": "7"}, {"BOOL": True}]):
+        dynamodb.put_item(TableName="src", Item={"id": {"S": f"mixed-{number}"}, "size": size})
+    with DAG("dynamodb_mixed") as dag:
+        for name, where in {"above": "size > 2", "between": "size BETWEEN 2 AND 9"}.items():
+            DynamoDBExportOperator(task_id=name, table="src", location=f"s3://glue-plus-demo/{name}/", filter=where)
+
+    run = run_dag(dag)
+
+    assert [run.xcom(name)["items"] for name in ("above", "between")] == [1, 1]

@@ -207,7 +207,9 @@ def test_templates_are_rendered_wherever_the_rules_come_from(run_dag, tmp_path):
 
 def test_a_timeout_ends_the_evaluation_in_either_engine(run_dag, local_glue):
     local_glue.configure(start_delay=600)
-    endless = "with recursive t(n) as (select 1 union all select n + 1 from t) select count(*) from t"
+    copies = [f"t{number}" for number in range(20)]
+    total, tables = " + ".join(f"{copy}.id" for copy in copies), ", ".join(f"primary {copy}" for copy in copies)
+    endless = f"select sum({total}) from {tables}"
     with new_dag(default_args={"execution_timeout": timedelta(seconds=3), "on_failure": "warn"}) as dag:
         gate("glue", rules=GOOD, engine="glue")
         gate("worker", rules=r.custom_sql(endless) > 0)
@@ -248,7 +250,7 @@ def test_what_cannot_be_evaluated_is_red_and_leaves_a_report(run_dag, local_glue
     reasons = {name: result.xcom(name, "quality_report")["reason"] for name in result.errors}
     assert "engine='glue'" in reasons["large"]
     assert "nothing" in reasons["missing"]
-    assert "ended as FAILED" in reasons["broken"]
+    assert "junk.parquet" in result.xcom("broken", "quality_report")["results"][0]["message"]
     assert "adopt=True" in reasons["foreign"]
     assert "glue:CreateDataQualityRuleset" in reasons["unchecked"]
     assert {value["latest"]["status"] for key, value in stored(dag)[0].items() if "summary" in key} == {"ERROR"}

@@ -134,15 +134,15 @@ def test_recommended_rules_markup_and_an_edit_from_a_stale_copy(visit, local_glu
     expect(page.get_by_text("Inactive")).to_be_visible()
     press(page, "Add a rule")
     form.get_by_role("checkbox", name=column).check()
-    expect(form.get_by_role("status", name="Preview")).to_contain_text(f'IsComplete "{column}"')
+    expect(form.get_by_role("status", name="Preview")).to_contain_text(f'IsComplete "`{column}`"')
     assert page.locator("img, b").count() == 0
     press(form, "Add")
     expect(page.get_by_role("listitem")).to_have_count(2)
     page.reload()  # the draft is kept
     expect(run(page, "Save and evaluate")).to_contain_text("did not pass")
-    expect(outcome(page, "onerror")).to_contain_text(f'IsComplete "{column}"')
+    expect(outcome(page, "onerror")).to_contain_text(f'IsComplete "`{column}`"')
     assert (page.locator("img, b").count(), page.title()) == (0, "Data quality")
-    assert stored(local_glue, "shop.parts") == [f'IsComplete "{column}"']
+    assert stored(local_glue, "shop.parts") == [f'IsComplete "`{column}`"']
 
     glue.update_data_quality_ruleset(Name="shop.parts", Ruleset="Rules = [RowCount > 1]")
     press(page, "Rules")

@@ -39,7 +39,11 @@ class _InCatalog:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._glue = table.clients.glue
-        self.exceptions = self._glue.exceptions
+
+    @property
+    def exceptions(self) -> Any:
+        # Not kept: threads that ask for the first time at once each get classes of their own, and only the last stay.
+        return self._glue.exceptions
 
     def __getattr__(self, operation: str) -> Any:
         return lambda **request: getattr(self._glue, operation)(**self._table.scope, **request)

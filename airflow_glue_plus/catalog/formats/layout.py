@@ -22,6 +22,7 @@ from airflow_glue_plus.catalog.misfits import BadValueError
 
 _LINES_CHECKED = 20
 _USUAL_SEPARATORS = ",;\t|\x01"
+_NUMBER = re.compile(r"\s*-?[0-9]+(\.[0-9]+)?\s*")
 _MARKUP = re.compile(r"<(!doctype|html|head|body|h1|\?xml|error)\b", re.IGNORECASE)
 _FAILURES = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= 400)
 _HTTP_ERROR = re.compile(rf"(HTTP\S* |Error:? )?([45]\d\d\W+)?({_FAILURES}|Access ?Denied)\W*", re.IGNORECASE)
@@ -118,6 +119,13 @@ def _check_header(source: Source, columns: pa.Schema, header: Record, rows: Sequ
     shown = ", ".join(title or "" for title in header[:10])[:200]
     if all_strange and len(titles) < len(declared) and all(len(row) <= len(titles) for row in rows):
         refuse(source, f"its header has none of the columns of {table}, but: {shown}")
+    # Where the table takes its names from the files, another title in a row of another width is another column.
+    has_strange = any(title != name for title, name in zip(titles, declared, strict=False))
+    if has_strange and not all_strange and len(titles) != len(declared):
+        refuse(source, f"its header is {shown}, but the columns of {table} are {', '.join(columns.names[:10])}")
+    above_numbers = [title for column, title in zip(columns, header, strict=False) if _is_numeric(column.type)]
+    if all_strange and above_numbers and all(_NUMBER.fullmatch(title or "") for title in above_numbers):
+        refuse(source, f"it starts with a row ({shown}), which {table} would skip as a header")
     for position, (column, title) in enumerate(zip(columns, titles, strict=False)):
         if title == declared[position] or not _is_numeric(column.type):
             continue

@@ -93,8 +93,8 @@ def blocks(source: Source) -> Generator[list[str]]:
                     held = held[len(held) - footer :]
     except UnicodeError as error:
         raise BadValueError(
-            f"{source.file.uri} is not {encoding} text ({getattr(error, 'reason', error)}). Save it so, or set its "
-            "table's serialization.encoding. If it is compressed, its name must end in .gz, .bz2 or .zst."
+            f"{source.file.uri} is not {encoding} text ({getattr(error, 'reason', error)}). Save it so or, for a "
+            "catalog table, set serialization.encoding. If it is compressed, its name must end in .gz, .bz2 or .zst."
         ) from None
 
 

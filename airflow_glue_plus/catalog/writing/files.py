@@ -21,6 +21,7 @@ from airflow_glue_plus.catalog.writing import commit, journal
 from airflow_glue_plus.catalog.writing.committed import check_created
 from airflow_glue_plus.catalog.writing.journal import CREATED_BY, Place, Write, WriteKind
 from airflow_glue_plus.catalog.writing.layout import Layout, check_is_data
+from airflow_glue_plus.catalog.writing.neighbours import check_no_other_table
 from airflow_glue_plus.errors import InputError, UnsupportedError
 
 _CHUNK_BYTES = 128 * 2**20
@@ -103,7 +104,7 @@ def _replaced_files(table: Table, layout: Layout) -> dict[str, str]:
     files = layout.files()
     for file, stored in files.items():
         check_is_data(table, _file_format(stored).name, file.uri)
-    layout.check_no_other_table(files)
+    check_no_other_table(table, files)
     return {file.uri: journal.fingerprint(file) for file in files}
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from airflow_glue_plus.aws.faults import CallError, Fault
 from airflow_glue_plus.catalog import partitions, storage
 from airflow_glue_plus.catalog.failures import explained
 from airflow_glue_plus.catalog.filtering.terms import Constant
@@ -91,31 +90,6 @@ class Layout:
                     f"{list(values)}, so rows written there would appear twice. Give each a folder of its own."
                 )
 
-    def check_no_other_table(self, files: dict[DataFile, Table]) -> None:
-        """Refuse to delete files in subfolders that are the location of another table."""
-        subfolders = {
-            above
-            for file, stored in files.items()
-            for above in storage.folders_above(file.uri)
-            if len(above) > len(_folder(stored))
-        }
-        if not subfolders:
-            return
-        try:
-            nested = next((other for other in _all_tables(self._table) if _folder(other) in subfolders), None)
-        except CallError as error:
-            if error.fault is not Fault.DENIED:
-                raise
-            raise InputError(
-                f"{self._table.name} has files in subfolders such as {min(subfolders)}. To be sure that those are no "
-                f"other table's, an overwrite needs glue:GetDatabases and glue:GetTables. {error}"
-            ) from None
-        if nested:
-            raise InputError(
-                f"An overwrite of {self._table.name} would delete the files of {nested.name}, whose location "
-                f"{nested.location} lies within its own. Move one of the two."
-            )
-
     def _partitions(self) -> list[Mapping[str, Any]]:
         """Return the partitions that the write has to allow for."""
         table = self._table
@@ -156,16 +130,3 @@ def _folder(table: Table) -> str:
     if storage.is_uri(table.location):
         return storage.folder(table.location)
     return table.location
-
-
-def _all_tables(table: Table) -> Iterator[Table]:
-    glue = table.clients.glue
-    with explained("the catalog's tables"):
-        for page in glue.get_paginator("get_databases").paginate(**table.scope):
-            for database in page["DatabaseList"]:
-                if "FederatedDatabase" in database or "TargetDatabase" in database:
-                    continue  # Its tables are those of another catalog.
-                for found in glue.get_paginator("get_tables").paginate(DatabaseName=database["Name"], **table.scope):
-                    yield from (
-                        Table({**t, "DatabaseName": database["Name"]}, table.clients) for t in found["TableList"]
-                    )

@@ -8,7 +8,8 @@ import { blankFields, fieldsOf, whatIsMissing } from "./rule_fields.js";
 let catalogue;
 
 /** Open the form for the copy of a table, empty or with `rule`. `apply` is given {fields} or {dqdl}. */
-export async function ruleForm({ columns, references }, rule, apply) {
+export async function ruleForm({ columns: stored, references }, rule, apply) {
+  const columns = stored.map((column) => ({ ...column, name: asInRules(column.name) }));
   catalogue ??= await plugin("rule-types");
   const typeNamed = (name) => catalogue.types.find((type) => type.name === name);
   let fields = structuredClone(rule?.fields) ?? blankFields(typeNamed("IsComplete"), catalogue, columns);
@@ -106,4 +107,9 @@ function typeList(chosen, choose) {
   };
   draw("");
   return el("div.picker", null, el("input", { type: "search", placeholder: "Search rule types", "aria-label": "Search rule types", oninput: (event) => draw(event.target.value) }), list);
+}
+
+/** In a rule a dot reaches into a struct, so a name that has one goes in backticks. */
+function asInRules(name) {
+  return /[.`]/.test(name) ? "`" + name.replaceAll("`", "``") + "`" : name;
 }

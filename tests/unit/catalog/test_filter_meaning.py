@@ -58,7 +58,7 @@ OTHER_TESTS = [
     *("code LIKE 'a!_%' ESCAPE '!'", "code NOT LIKE '%!%' ESCAPE '!'", "code ILIKE 'a%'", "code LIKE 'a'"),
     *("ok", "ok IS TRUE", "ok IS NOT FALSE", "n IS DISTINCT FROM 1", "n IS NOT DISTINCT FROM big", "true", "false"),
     *("n < big", "price > n", "x >= n", "day < seen", "n IN (1, NULL)", "n NOT IN (1, NULL)", "n IN (2, big)"),
-    *("code > `group`", "id <= big"),
+    *("code > `group`", "big >= n"),
     *("big + 1 > 2 * 3", "n % 2 = 0", "n / 4 = 0.5", "-price < 0", "abs(n) = 2", "coalesce(n, 0) = 0", "x * 2 > 1"),
     *("lower(code) = 'z'", "length(code) = 1", "substr(code, 2, 1) = '_'", "code || `group` = 'a1'"),
     *("`group` = 1", "`group` IN (2, 10)", "CAST(`group` AS int) > 1", "CAST(n AS varchar) LIKE '1%'"),

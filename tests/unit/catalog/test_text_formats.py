@@ -187,6 +187,8 @@ def test_a_table_that_version_0_1_made_reads_as_it_was_written_and_takes_more_ro
         ("city,land\nOslo,NO\nRome,IT\n", {"properties": HEADER}, "text where db.t has the numbers of 'id'"),
         ("id,name\n" + "1,a\n" * 50 + "id,name\n", {"properties": HEADER}, "header comes again"),
         ("id,name\n1,a\n", {}, "line 1 is a header"),
+        ("id,discount,who\n1,0.1,a\n", {"properties": HEADER}, "its header is id, discount, who, but"),
+        ("2,b\n3,c\n", {"properties": HEADER}, "would skip as a header"),
         ("1;a\n2;b\n", {}, "separated by ';'"),
         ('"1","a"\n', {"serde": LAZY_SIMPLE, "properties": COMMA}, "use OpenCSVSerde"),
         ("<!DOCTYPE html>\n<html>Sorry, try later</html>\n", {"properties": HEADER}, "error page"),

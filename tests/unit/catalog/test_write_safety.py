@@ -1,6 +1,7 @@
 """What a write leaves alone, refuses or allows for: other tables, other layouts, other writers and other regions."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -143,6 +144,56 @@ def test_rows_are_not_written_where_two_partitions_would_read_them(lake):
     lake.declare("json", {"id": "int"}, keys={"p": "string"})
     lake.partition(["all"], "s3://lake/t/", "json")
     with pytest.raises(UnsupportedError, match="would appear twice"):
+        write(lake, [1])
+
+
+@pytest.mark.parametrize("kind", ["one object", "a partition", "a projection"])
+def test_an_overwrite_keeps_what_another_table_reads_within_its_folder(lake, kind):
+    create(lake, "db.t", "s3://lake/t/", [1], format="json")
+    key = "t/theirs.json" if kind == "one object" else "t/sub/p=a/theirs.json"
+    lake.s3.put_object(Bucket="lake", Key=key, Body=b'{"id": 7}')
+    projection = {"enabled": "true", "p.type": "enum", "p.values": "a"}
+    properties = {f"projection.{name}": value for name, value in projection.items()}
+    properties["storage.location.template"] = "s3://lake/t/sub/p=${p}/"
+    stored = lake.storage("json", f"s3://lake/{key}" if kind == "one object" else "s3://lake/other/")
+    other = {
+        "Name": "other",
+        "StorageDescriptor": stored | {"Columns": [{"Name": "id", "Type": "bigint"}]},
+        "PartitionKeys": [] if kind == "one object" else [{"Name": "p", "Type": "string"}],
+        "Parameters": properties if kind == "a projection" else {},
+    }
+    lake.glue.create_table(DatabaseName="db", TableInput=other)
+    if kind == "a partition":
+        lake.catalog.register_partitions("db.other", [{"p": "a"}], location="s3://lake/t/sub/p=a/")
+
+    with pytest.raises(InputError, match=r"would delete the files of db\.other"):
+        write(lake, [2], mode="overwrite")
+    assert ids(lake, "db.other") == [7]
+
+
+def test_iceberg_appends_at_once_lose_no_rows(lake):
+    create(lake, "db.t", "s3://lake/t/", [0], format="iceberg")
+    # Each writer has read the entry before any of them updates it.
+    together, waiting = threading.Barrier(3, timeout=60), iter(range(3))
+
+    def wait_the_first_time(**_):
+        if next(waiting, None) is not None:
+            together.wait()
+
+    lake.use_retrying_clients()  # of this test's own
+    lake.catalog.table("db.t").clients.glue.meta.events.register("before-call.glue.UpdateTable", wait_the_first_time)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda number: write(lake, [number]), [1, 2, 3]))
+
+    assert ids(lake) == [0, 1, 2, 3]
+
+
+def test_a_delta_write_that_s3_refuses_says_so(lake, local_glue):
+    create(lake, "db.t", "s3://lake/t/", [0], format="delta")
+    local_glue.inject("s3", "PutObject", "AccessDenied")
+
+    with pytest.raises(AwsError, match="S3 refused access"):
         write(lake, [1])
 
 

@@ -197,6 +197,7 @@ def test_a_missing_partition_as_glue_reports_it_is_no_broken_rule():
         ('RowCount = 0 where "id < 0"', "FAIL"),
         ("RowCount >= last() * 0.8", "FAIL"),
         ("RowCount < 100, RowCount > 0", "FAIL"),
+        ('ColumnExists "id", RowCount < 100 labels=["severity"="warn"]', "FAIL"),
         ('(RowCount > 5) or (ColumnExists "id")', "FAIL"),
         ('RowCount >= 0, DataFreshness "at" <= 24 hours', "PASS"),
         ('(RowCount = 0) or (IsComplete "id")', "PASS"),

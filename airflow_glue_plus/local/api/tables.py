@@ -1,0 +1,16 @@
+"""What moto's Data Catalog leaves out of tables."""
+
+from __future__ import annotations
+
+from airflow_glue_plus.local.protocol import ApiError, Json, operation
+from airflow_glue_plus.local.region import Region
+
+
+@operation("UpdateTable")
+def update_table(glue: Region, request: Json) -> Json:
+    """Refuse an update of a version that is no longer the latest. Iceberg's commits rest on this."""
+    if "VersionId" in request:
+        address = {"DatabaseName": request["DatabaseName"], "Name": request["TableInput"]["Name"]}
+        if glue.moto("GetTable", address)["Table"]["VersionId"] != request["VersionId"]:
+            raise ApiError("ConcurrentModificationException", "Update table failed due to concurrent modifications.")
+    return glue.moto("UpdateTable", request)

@@ -28,7 +28,7 @@ def run_operator(kind, options):
         operator = DynamoDBToS3Operator(task_id="t", dynamodb_table_name=options["table"], **target)
     else:
         ours = DynamoDBExportOperator if kind == "export" else DynamoDBImportOperator
-        operator = ours(task_id="t", location="s3://bench/ours/", **options)
+        operator = ours(task_id="t", **options)
     began, cpu = time.perf_counter(), time.process_time()
     result = operator.execute({"ti": SimpleNamespace(dag_id="d", run_id="r", task_id="t", map_index=-1)})
     seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
@@ -52,7 +52,8 @@ def main():
 
         def measure(kind, items, units=AMPLE, **options):
             dynamodb.used.clear()
-            given = json.dumps({"table": f"items-{items}-units-{units}", **options})
+            # Each export is of a table of its own size, and the import reads the export of its size.
+            given = json.dumps({"table": f"items-{items}-units-{units}", "location": f"s3://bench/{items}/", **options})
             done = subprocess.run([sys.executable, __file__, kind, given], env=env, stdout=subprocess.PIPE, check=True)
             result = json.loads(done.stdout.splitlines()[-1])
             assert result["items"] in (None, items), result

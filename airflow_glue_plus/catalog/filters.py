@@ -29,6 +29,8 @@ def parse_filter(text: str, names: Sequence[str] = ()) -> exp.Expr:
         if max(depths, default=0) > MAX_DEPTH:
             raise InputError(f"The filter is nested too deeply: the limit is {MAX_DEPTH} levels of parentheses.")
         found = _Dialect().parse_into(exp.Condition, text)
+    except RecursionError:  # Later versions of sqlglot turn it into an error of their own.
+        raise InputError("The filter is nested too deeply.") from None
     except sqlglot.errors.SqlglotError as error:
         if "recursion" in str(error).partition("\n")[0]:
             raise InputError("The filter is nested too deeply.") from None

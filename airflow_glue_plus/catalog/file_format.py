@@ -72,7 +72,10 @@ class FileFormat(TableFormat):
             if writes or attempt:  # A write may have changed the partitions since they were listed.
                 partitions = matching_partitions(table, partition_filter)
             scan = FileScan(table, committed.as_committed(table, partitions, writes), bad_values)
-            if committed.overwrites(committed.unfinished_writes(table)) == committed.overwrites(writes):
+            later = committed.unfinished_writes(table)
+            if committed.overwrites(later) == committed.overwrites(writes):
+                # An append that began meanwhile is listed in part, and may yet be undone.
+                scan.leave_out({uri for write in later if write.state != "committed" for uri in write.added_files})
                 return scan
         raise AwsError(
             f"{table.name} kept being overwritten while its files were listed. Try again once it is written."

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -57,6 +57,13 @@ class FileScan(Scan):
         if not scan.files:
             raise InputError(f"{part['uri']} was deleted before it could be read.")
         return scan
+
+    def leave_out(self, uris: Collection[str]) -> None:
+        """Drop these files from the scan, before anything is read."""
+        self._folders = [
+            replace(folder, files=[file for file in folder.files if file.uri not in uris]) for folder in self._folders
+        ]
+        self.files = [file for file in self.files if file.uri not in uris]
 
     def parts(self) -> list[dict[str, Any]]:
         """Return each file as plain data, so that another process can read it."""

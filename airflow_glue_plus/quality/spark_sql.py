@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from airflow_glue_plus.quality.database import identifier
 from airflow_glue_plus.quality.findings import RuleFault, Unevaluable
-from airflow_glue_plus.quality.spark.expressions import Query
+from airflow_glue_plus.quality.spark.expressions import DIVIDING, Query
 from airflow_glue_plus.quality.spark.parsing import parse
 from airflow_glue_plus.quality.spark.queries import Queries, table_columns
 from airflow_glue_plus.quality.spark.scope import Scope
@@ -69,7 +69,8 @@ class SparkSql:
 
     @property
     def divides(self) -> bool:
-        return self.tree.find(exp.Div, exp.IntDiv, exp.Mod) is not None
+        functions = {call.name.lower() for call in self.tree.find_all(exp.Anonymous)}
+        return self.tree.find(exp.Div, exp.IntDiv, exp.Mod) is not None or not functions.isdisjoint(DIVIDING)
 
     def as_expression(self, alias: str, view: _View) -> Typed:
         """DuckDB's SQL for an expression on each row of the table ``alias``."""

@@ -32,6 +32,10 @@ class SerDeFormat(FileFormat):
             source.misfits.tolerate()
         return self.decode(source, schema)
 
+    def create_with_rows(self, table: Table, data: pa.RecordBatchReader) -> None:
+        check_settings(self._described(table))
+        super().create_with_rows(table, data)
+
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
         check_settings(table)
         if is_spark_text(table):

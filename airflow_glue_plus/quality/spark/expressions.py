@@ -39,6 +39,8 @@ _ARITHMETIC: dict[type[exp.Expr], str] = {
     exp.Mod: "%",
     exp.IntDiv: "div",
 }
+# The functions that divide, each with its operator.
+DIVIDING = {"mod": "%", "pmod": "pmod", "try_divide": "/"}
 _BITWISE: dict[type[exp.Expr], str] = {
     exp.BitwiseAnd: "{0} & {1}",
     exp.BitwiseOr: "{0} | {1}",
@@ -208,9 +210,11 @@ class Expressions:
 
     def _arithmetic(self, node: exp.Expr) -> Typed:
         left, right = self._all(node.this, node.expression)
-        sign = _ARITHMETIC[type(node)]
+        return self._calculated(left, _ARITHMETIC[type(node)], right)
+
+    def _calculated(self, left: Typed, sign: str, right: Typed) -> Typed:
         result = arithmetic(left, sign, right)
-        if self.strict_division and sign in ("/", "%", "div"):
+        if self.strict_division and sign in ("/", "%", "div", "pmod"):
             by_zero = f"{as_number(right, sign)} = 0 AND {as_number(left, sign)} <> 0"
             return typed(f"if({by_zero}, error('{DIVISION_BY_ZERO}'), {result})", result.type)
         return result
@@ -271,6 +275,9 @@ class Expressions:
         if name in _CASE_CHANGES and len(arguments) == 1 and _is_case_change(arguments[0].unnest()):
             # Spark skips the inner one, so lower(upper('ß')) is not 'ss'.
             return self._call(exp.Anonymous(this=name, expressions=arguments[0].unnest().copy().expressions))
+        if name in DIVIDING and len(arguments) == 2:
+            left, right = self._all(*arguments)
+            return self._calculated(left, DIVIDING[name], right)
         if name == "try_cast":
             return try_cast(self.of(arguments[0].this), _spark_type(arguments[0].to))
         if name not in FUNCTIONS:
@@ -310,7 +317,7 @@ class Expressions:
             rows, arguments = replace(rows, distinct=True), [*arguments[0].expressions, *arguments[1:]]
         if name == "count" and len(arguments) == 1 and isinstance(arguments[0], exp.Star) and not rows.distinct:
             return typed(rows.call("count", "*"), t.BIGINT)
-        if name.startswith(("first", "last", "any_")) and arguments and isinstance(arguments[-1], exp.Boolean):
+        if name.startswith(("first", "last", "any_")) and len(arguments) > 1 and isinstance(arguments[-1], exp.Boolean):
             *arguments, flag = arguments
             skips_nulls = flag.this
         values = self._all(*arguments)

@@ -267,6 +267,32 @@ def test_a_reader_sees_none_of_a_write_that_is_under_way(lake):
     assert seen == [[1], [1], [1], [2, 3]]
 
 
+def test_a_reader_sees_none_of_an_append_that_begins_while_it_lists(lake):
+    create(lake, "db.t", "s3://lake/t/", [1])
+    stored, may_commit, appends = threading.Event(), threading.Event(), []
+
+    def hold_the_append(**_):
+        if any("/part-" in key for key in set(lake.objects()) - before) and not stored.is_set():
+            stored.set()
+            may_commit.wait(60)
+
+    def begin_the_append(params, **_):
+        if params.get("Prefix") == "t/" and not appends:
+            appends.append(threading.Thread(target=write, args=(lake, [2])))
+            appends[0].start()
+            assert stored.wait(60)
+
+    before = set(lake.objects())
+    lake.watch("after-call.s3.PutObject", hold_the_append)
+    lake.watch("provide-client-params.s3.ListObjectsV2", begin_the_append)
+
+    seen = ids(lake)
+    may_commit.set()
+    appends[0].join(60)
+
+    assert (seen, ids(lake)) == ([1], [1, 2])
+
+
 def test_a_filtered_read_skips_an_unfinished_append_to_a_partition_kept_elsewhere(lake):
     lake.declare("json", {"id": "int"}, keys={"p": "string"})
     lake.partition(["a"], "s3://lake/theirs/", "json")
@@ -403,3 +429,9 @@ def test_a_link_that_leads_to_itself_is_refused(lake):
     )
     with pytest.raises(InputError, match="only to further links"):
         lake.catalog.table("db.t")
+
+
+def test_a_table_is_not_created_with_rows_that_could_never_be_read(lake):
+    with pytest.raises(UnsupportedError, match=r"line\.delim"):
+        create(lake, "db.t", "s3://lake/t/", [1], format="csv", properties={"line.delim": "|"})
+    assert lake.objects() == []

@@ -8,6 +8,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from airflow_glue_plus.quality import evaluate
+
 NOON = datetime(2024, 3, 10, 12, tzinfo=UTC)
 LONG = 1234567890123456789
 
@@ -144,3 +146,15 @@ def test_a_division_by_zero_passes_nothing(check):
     expected['CustomSql "select sum(a) / 2 from none" = 0'] = "PASS"
     expected['CustomSql "select count(a) / count(*) from none" = 0'] = "PASS"
     check(expected, table, {"none": table.slice(0, 0)})
+
+
+@pytest.mark.parametrize("function", ["mod", "pmod", "try_divide"])
+@pytest.mark.parametrize(("divisor", "outcome"), [(0, "FAIL"), (7, "PASS")])
+def test_a_division_by_zero_fails_as_a_function_too(function, divisor, outcome):
+    rule = f'CustomSql "select {function}(sum(a), {divisor}) from primary" < 5'
+    assert evaluate([rule], {"primary": pa.table({"a": [3]})}).results[0].outcome == outcome
+
+
+def test_the_only_argument_of_first_is_its_value():
+    rule = 'CustomSql "select int(first(true)) from primary" = 1'
+    assert evaluate([rule], {"primary": pa.table({"a": [3]})}).results[0].outcome == "PASS"

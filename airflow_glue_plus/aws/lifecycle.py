@@ -151,11 +151,9 @@ class Lifecycle:
         ticket, remote = self.ticket, self._remote_of_ticket()
         is_retry = remote is self.remote and not ticket.was_cleared(self._try)
         if is_retry:
-            ticket.try_number, ticket.dag_run_clears, ticket.finished = (
-                self._try.number,
-                self._try.dag_run_clears,
-                False,
-            )
+            ticket.try_number = self._try.number
+            ticket.dag_run_clears = self._try.dag_run_clears
+            ticket.finished = False
         ticket.run_id = ticket.run_id or self._search(remote)
         if ticket.run_id is None and is_retry:  # the marker stays, so that a run that shows up late is known as ours
             ticket.busy_since, ticket.refusals = None, 0
@@ -315,8 +313,10 @@ class Lifecycle:
         self.ticket.save(self._store)
 
     def _new_ticket(self) -> Ticket:
-        counters: dict[str, Any] = {"try_number": self._try.number, "dag_run_clears": self._try.dag_run_clears}
-        return Ticket(self.remote.kind, self.remote.name, self._try.max_tries, **counters)
+        now = self._try
+        return Ticket(
+            self.remote.kind, self.remote.name, now.max_tries, try_number=now.number, dag_run_clears=now.dag_run_clears
+        )
 
     def _remote_of_ticket(self) -> Remote:
         same = (self.ticket.kind, self.ticket.name) == (self.remote.kind, self.remote.name)

@@ -31,7 +31,7 @@ def log_group_stem(job: Mapping[str, Any], arguments: Mapping[str, Any], reporte
     """
     usual = "/aws-glue/python-jobs" if job["Command"]["Name"] == SHELL_COMMAND else "/aws-glue/jobs"
     stem = reported.rstrip("/") or usual
-    custom = str(_custom(job, arguments, "--custom-logGroup-prefix")).rstrip("/")
+    custom = _custom(job, arguments, "--custom-logGroup-prefix").rstrip("/")
     if custom and stem.startswith(usual) and not f"{stem}/".startswith(f"{custom}/"):
         return custom + stem.removeprefix(usual)
     return stem

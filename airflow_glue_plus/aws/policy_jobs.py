@@ -136,9 +136,8 @@ class JobGrants:
         if definition := self.definition:
             stems = [log_group_stem(definition, run_arguments(definition, self._given))]
             if security := self._security or definition.get("SecurityConfiguration"):
-                stems.append(
-                    f"{stems[0]}/{security}-role/{ANY}"
-                )  # used if it encrypts logs; then comes the role's path
+                # A security configuration that encrypts logs adds its name, and then the role's path.
+                stems.append(f"{stems[0]}/{security}-role/{ANY}")
             for stem in stems:
                 self.policy.allow(may.READ_LOGS, *(f"log-group:{stem}/{group}:{ANY}" for group in ("output", "error")))
 

@@ -55,9 +55,13 @@ def expect_values(resource: str, definition: Mapping[str, Any], paths: Iterable[
 def broken(aws: Aws, expectations: Iterable[Expectation]) -> list[str]:
     """Return what is no longer as expected, such as ``Role of job 'clean'``. Each call is made once."""
     found = []
+    fetched: dict[str, dict[str, Any]] = {}  # one job may have several expectations
     for expected in expectations:
-        noun, _, name = expected["resource"].partition("/")
-        values, digests = flatten(_definition(aws, noun, name)), expected["digests"]
+        resource, digests = expected["resource"], expected["digests"]
+        noun, _, name = resource.partition("/")
+        if resource not in fetched:
+            fetched[resource] = flatten(_definition(aws, noun, name))
+        values = fetched[resource]
         paths = [path for path, wanted in digests.items() if wanted and wanted != _digest(path, values.get(path))]
         if expected["no_other_arguments"]:
             paths += [path for path in values if path.startswith(_ARGUMENTS) and path not in digests]

@@ -90,9 +90,7 @@ class FileScan(Scan):
     def _folder(self, partition: Mapping[str, Any]) -> _Folder:
         is_whole_table = not partition["Values"] and "StorageDescriptor" not in partition
         table = self.table if is_whole_table else self.table.as_stored(partition)
-        file_format = format_of(table)
-        if not isinstance(file_format, FileFormat):
-            raise UnsupportedError(f"{table.location}, a partition of {table.name}, is a {file_format.name} table.")
+        file_format = file_format_of(table)
         if not table.location:
             raise InputError(f"Table {table.name}, or one of its partitions, has no location in the catalog.")
         if len(partition["Values"]) != len(table.partition_keys):
@@ -112,6 +110,14 @@ class FileScan(Scan):
             rows = batch.num_rows
             arrays = [pa.repeat(folder.values[n], rows) if n in folder.values else batch[n] for n in schema.names]
             yield make_batch(arrays, schema, rows)
+
+
+def file_format_of(stored: Table) -> FileFormat:
+    """Return the format of a table or of one of its partitions, which must be one of plain files."""
+    found = format_of(stored)
+    if not isinstance(found, FileFormat):
+        raise UnsupportedError(f"{stored.location}, a partition of {stored.name}, is a {found.name} table.")
+    return found
 
 
 def read_file(file_format: FileFormat, source: Source, schema: pa.Schema) -> Iterator[pa.RecordBatch]:

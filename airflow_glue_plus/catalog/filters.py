@@ -65,19 +65,13 @@ def _find_quoted_names(condition: exp.Expr, text: str, names: set[str]) -> None:
             literal.replace(exp.Column(this=name))
 
 
-def with_declared_names(
-    text: str,
-    declared: Sequence[str],
-    owner: str,
-    *,
-    quote: str,
-) -> str:
+def with_declared_names(text: str, declared: Sequence[str], owner: str) -> str:
     """Return a filter as it was written, with columns spelled as declared and strings bare, in single quotes."""
     condition = parse_filter(text, declared)
     changes: list[tuple[int, int, str]] = []
     for column in condition.find_all(exp.Column):
         name, at = declared_name(column.parts[0].name, declared, owner), column.parts[0].meta
-        changes.append((at["start"], at["end"], quote + name.replace(quote, quote * 2) + quote))
+        changes.append((at["start"], at["end"], '"' + name.replace('"', '""') + '"'))
     for literal in condition.find_all(exp.Literal):
         if literal.is_string and "start" in literal.meta:
             start = literal.meta["start"]

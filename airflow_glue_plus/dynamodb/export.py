@@ -114,7 +114,7 @@ class Export:
             )
         _warn_of_empty_columns([file for segment in segments for file in segment["files"]])
         manifest = self._manifest(segments)
-        source = provenance.recorded_source(self._aws, self.location + PLAN, self.read.table)
+        source, _ = provenance.recorded(self._aws, self.location + PLAN, self.read.table)
         # Another export may have finished here since this one began.
         _check_replaceable(self._aws, self.location, source, self.plan["catalog_table"])
         labels = provenance.labels(source, self.plan["catalog_table"])
@@ -174,13 +174,12 @@ def _check_replaceable(aws: Aws, location: str, source: str, catalog_table: str 
     manifest = documents.load(aws, location + MANIFEST)  # This refuses one of a later release.
     if manifest is None:
         return
-    earlier = provenance.recorded_source(aws, location + MANIFEST, str(manifest.get("table")))
+    earlier, reader = provenance.recorded(aws, location + MANIFEST, str(manifest.get("table")))
     if not provenance.is_same_table(earlier, source):
         raise InputError(
             f"{location} holds an export of the table '{earlier}', which one of '{source}' would replace. "
             f"Give each table a location of its own, or delete {location}{MANIFEST} to give that export up."
         )
-    reader = provenance.recorded_catalog_table(aws, location + MANIFEST)
     if (
         reader
         and reader != (catalog_table or "").strip().lower()

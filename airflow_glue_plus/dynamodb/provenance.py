@@ -25,13 +25,13 @@ def labels(source: str, catalog_table: str | None) -> dict[str, str]:
     return found
 
 
-def recorded_source(aws: Aws, uri: str, name: str) -> str:
-    """Return the table that a plan or manifest is of. ``name`` is what the document itself calls it."""
-    return documents.labels_of(aws, uri).get(_SOURCE, name)
+def recorded(aws: Aws, uri: str, name: str) -> tuple[str, str | None]:
+    """Return the table that a plan or manifest is of, and the catalog table that reads it.
 
-
-def recorded_catalog_table(aws: Aws, uri: str) -> str | None:
-    return documents.labels_of(aws, uri).get(_CATALOG_TABLE)
+    ``name`` is what the document itself calls its table.
+    """
+    found = documents.labels_of(aws, uri)
+    return found.get(_SOURCE, name), found.get(_CATALOG_TABLE)
 
 
 def is_same_table(one: str, other: str) -> bool:

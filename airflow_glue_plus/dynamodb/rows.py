@@ -105,7 +105,7 @@ class Rows:
                 try:
                     if found := encode(value):
                         item[attribute] = found
-                except (*MISFIT, RecursionError):
+                except MISFIT:
                     faults.append((attribute, f"{value!r:.100} cannot be stored as {wanted}"))
             for column, _ in self._key_columns:
                 faults += self._key_faults(column, row, item)

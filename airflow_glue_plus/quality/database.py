@@ -123,10 +123,10 @@ class Database:
         self._connection.create_function(name, apply, [types("VARCHAR")], types("BOOLEAN"), type="arrow")  # type: ignore[call-overload]
         return name
 
-    def describe(self, query: str) -> list[tuple[str, str]]:
-        """The names and types of a query's columns. It reads nothing."""
+    def check(self, query: str) -> None:
+        """Raise the rule's fault if DuckDB refuses a query. It reads nothing."""
         with self._faults():
-            return [(row[0], row[1]) for row in self._connection.execute(f"DESCRIBE {query}").fetchall()]
+            self._connection.execute(f"DESCRIBE {query}").fetchall()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._run(query, lambda: self._connection.execute(query).fetchall())

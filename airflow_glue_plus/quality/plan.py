@@ -14,8 +14,9 @@ from airflow_glue_plus.quality.checks import CHECKS
 from airflow_glue_plus.quality.findings import NO_ROWS, Check, Finding, RuleFault, Sql, Unevaluable
 from airflow_glue_plus.quality.metrics import series
 from airflow_glue_plus.quality.planner import PRIMARY, Planner
-from airflow_glue_plus.quality.policy import judge, severity_of
+from airflow_glue_plus.quality.policy import judge
 from airflow_glue_plus.quality.report import Outcome, Report, RuleResult
+from airflow_glue_plus.quality.rule_sources import severity_of
 from airflow_glue_plus.quality.spark_sql import family
 
 ROW_COMPLIANCE = "Dataset.*.CompositeRule.Compliance"

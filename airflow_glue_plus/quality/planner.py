@@ -99,7 +99,7 @@ class Planner:
             trial = parsed.as_expression(PRIMARY, blank)
             if trial.type != BOOLEAN:
                 raise RuleFault(f"A where must be true or false for each row, but this one gives {trial.type}.")
-            self.database.describe(f'SELECT 1 FROM {blank(PRIMARY, columns)} AS "primary" WHERE {trial}')
+            self.database.check(f'SELECT 1 FROM {blank(PRIMARY, columns)} AS "primary" WHERE {trial}')
             test = parsed.as_expression(PRIMARY, self.database.view)
             self._predicates[rule.predicate] = Sql(f"(({test}) IS TRUE)", columns)
         return self._predicates[rule.predicate]

@@ -7,9 +7,6 @@ from collections.abc import Sequence
 from airflow_glue_plus.quality.broken_rules import is_broken
 from airflow_glue_plus.quality.emptiness import admits_no_rows, is_empty
 from airflow_glue_plus.quality.report import Outcome, Report, RuleResult, Severity, Status, one_line, show
-from airflow_glue_plus.quality.rule_sources import severity_of
-
-__all__ = ["complaint", "judge", "judge_together", "severity_of"]
 
 _NAMED = 10
 

@@ -161,8 +161,10 @@ def _as_many_as_fit(groups: Sequence[Sequence[Rule]]) -> list[Rule]:
     room = _MOST_TEXT
     for of_one_rank in zip_longest(*groups):
         for rule in of_one_rank:
+            if rule is None:  # this column has no more rules
+                continue
             size = len(str(rule).encode()) + _AROUND_RULE
-            if rule is not None and size <= room and len(kept) < _MOST_RULES:
+            if size <= room and len(kept) < _MOST_RULES:
                 kept.add(rule)
                 room -= size
     suggested = [rule for group in groups for rule in group]

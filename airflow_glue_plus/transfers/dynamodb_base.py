@@ -15,7 +15,7 @@ from airflow_glue_plus.aws.job_runs import JobRuns
 from airflow_glue_plus.aws.logs import LogTail, log_group_stem, stream_prefix
 from airflow_glue_plus.aws.ownership import Deployer
 from airflow_glue_plus.aws.unchanged import expect_job
-from airflow_glue_plus.descriptions import is_pending
+from airflow_glue_plus.descriptions import holds_pending, is_pending
 from airflow_glue_plus.dynamodb import bundle
 from airflow_glue_plus.dynamodb.options import Options, checked
 from airflow_glue_plus.errors import InputError
@@ -113,7 +113,7 @@ class DynamoDBBaseOperator(GlueBaseRunOperator):
     def _check(self) -> None:
         """Refuse now whatever is wrong whichever way the templates render."""
         try:
-            known = {name: value for name, value in self._given().items() if not _holds_template(value)}
+            known = {name: value for name, value in self._given().items() if not holds_pending(value)}
             options = checked(known)
             if len(known) == len(self._given()):
                 self._options_type(**options)
@@ -220,8 +220,3 @@ class DynamoDBBaseOperator(GlueBaseRunOperator):
     def _finish(self, context: Context, status: Status) -> dict[str, Any]:
         self._raise_unless_ok(status)
         return self._after_glue(context)
-
-
-def _holds_template(value: object) -> bool:
-    inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
-    return is_pending(value) or any(map(is_pending, inner))

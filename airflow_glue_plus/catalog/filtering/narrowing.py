@@ -7,7 +7,7 @@ that it cannot be trusted with: it then keeps more rows, and never fewer.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
@@ -101,15 +101,6 @@ def join(op: Literal["AND", "OR"], parts: Iterable[Narrowing]) -> Narrowing:
 def parts_of(narrowing: Narrowing, op: str = "AND") -> tuple[Narrowing, ...]:
     """Return what is joined by ``op`` at the top."""
     return narrowing.parts if isinstance(narrowing, Junction) and narrowing.op == op else (narrowing,)
-
-
-def tests_in(narrowing: Narrowing) -> Iterator[FieldTest]:
-    """Yield the plain tests."""
-    if isinstance(narrowing, FieldTest):
-        yield narrowing
-    elif isinstance(narrowing, Junction):
-        for part in narrowing.parts:
-            yield from tests_in(part)
 
 
 def loosened(narrowing: Narrowing, loosen: Callable[[FieldTest], Narrowing]) -> Narrowing:

@@ -79,7 +79,7 @@ class DeltaScan(Scan):
         except UnsupportedError as error:
             # deltalake has a SQL engine of its own, with many more functions.
             log.info("%s So deltalake evaluates this filter.", error)
-            self._predicate = with_declared_names(row_filter, self.schema.names, owner, quote='"')
+            self._predicate = with_declared_names(row_filter, self.schema.names, owner)
             return
         narrowing = join(
             "AND", [self._filter.narrowing, *_partitions_passing(self._filter.narrowing, delta, self.schema)]

@@ -61,7 +61,8 @@ class _InCatalog:
             except AwsError:
                 raise UnknownOutcomeError(self._table.name, error) from None
             # Another writer may already have committed on top of ours.
-            latest = [found and found.properties.get(f"{age}metadata_location") for age in ("", "previous_")]
+            properties = found.properties if found else {}
+            latest = (properties.get("metadata_location"), properties.get("previous_metadata_location"))
             if request["TableInput"]["Parameters"]["metadata_location"] not in latest:
                 raise
 

@@ -238,5 +238,5 @@ def _possibly_filled(table: Table, locations: list[str]) -> list[str]:
     for count, file in enumerate(storage.list_objects(table.clients.s3, shared)):
         if count == most:
             return locations
-        folders.update(file.uri[: slash.end()] for slash in re.finditer("/", file.uri))
+        folders.update(storage.folders_above(file.uri))
     return [location for location in locations if location in folders]

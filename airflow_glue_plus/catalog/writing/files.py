@@ -12,10 +12,9 @@ from typing import IO
 import pyarrow as pa
 
 from airflow_glue_plus.catalog import partitions, storage
-from airflow_glue_plus.catalog.file_format import FileFormat
+from airflow_glue_plus.catalog.file_scan import file_format_of
 from airflow_glue_plus.catalog.file_writer import chunks, fitted
 from airflow_glue_plus.catalog.partitions import Values
-from airflow_glue_plus.catalog.registry import format_of
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.catalog.writing import commit, journal
 from airflow_glue_plus.catalog.writing.committed import check_created
@@ -93,17 +92,10 @@ def _check_writable(table: Table) -> None:
         raise UnsupportedError(f"{table.name} is bucketed, and writing buckets is not supported.")
 
 
-def _file_format(stored: Table) -> FileFormat:
-    found = format_of(stored)
-    if not isinstance(found, FileFormat):
-        raise UnsupportedError(f"{stored.location}, a partition of {stored.name}, is a {found.name} table.")
-    return found
-
-
 def _replaced_files(table: Table, layout: Layout) -> dict[str, str]:
     files = layout.files()
     for file, stored in files.items():
-        check_is_data(table, _file_format(stored).name, file.uri)
+        check_is_data(table, file_format_of(stored).name, file.uri)
     check_no_other_table(table, files)
     return {file.uri: journal.fingerprint(file) for file in files}
 
@@ -119,7 +111,7 @@ def _encode(
             if values not in targets:
                 targets[values] = layout.target(values)
                 _check_writable(targets[values])
-            file_format, folder = _file_format(targets[values]), storage.folder(targets[values].location)
+            file_format, folder = file_format_of(targets[values]), storage.folder(targets[values].location)
             content = file_format.encode(targets[values], rows)
             spool.write(content)
             digest = hashlib.sha256(folder.encode())

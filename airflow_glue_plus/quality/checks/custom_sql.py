@@ -19,7 +19,7 @@ from airflow_glue_plus.quality.spark_sql import SparkSql
 
 def custom_sql(rule: Rule, planner: Planner) -> Check:
     parsed = SparkSql.parse(rule.parameters[0], planner.schemas, planner.bounds.now, query=True)
-    planner.database.describe(parsed.as_query(planner.database.blank).sql)
+    planner.database.check(parsed.as_query(planner.database.blank).sql)
     query = parsed.as_query(planner.database.view)
     return _good_rows(rule, planner, query) if is_row_query(rule) else _number(rule, planner, parsed, query)
 

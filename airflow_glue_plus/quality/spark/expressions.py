@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from decimal import Decimal
 from functools import partial
 
 from sqlglot import exp
 
 from airflow_glue_plus.quality.database import literal
 from airflow_glue_plus.quality.findings import DIVISION_BY_ZERO, Unevaluable
-from airflow_glue_plus.quality.spark import text_functions, time_functions
+from airflow_glue_plus.quality.spark import text_functions
 from airflow_glue_plus.quality.spark import types as t
 from airflow_glue_plus.quality.spark.aggregates import AGGREGATES, Rows
 from airflow_glue_plus.quality.spark.casts import cast, implicit_cast, try_cast, unified
 from airflow_glue_plus.quality.spark.functions import FUNCTIONS, build, call, element_at, needing
+from airflow_glue_plus.quality.spark.literals import interval_literal, named_type, number_literal, text_literal
 from airflow_glue_plus.quality.spark.operators import SAME, arithmetic, as_number, compare, condition
 from airflow_glue_plus.quality.spark.parsing import only, unsupported
 from airflow_glue_plus.quality.spark.scope import Named, Scope, field_of
@@ -47,14 +47,6 @@ _BITWISE: dict[type[exp.Expr], str] = {
     exp.BitwiseXor: "xor({0}, {1})",
 }
 _TESTS = (*_COMPARISONS, exp.NullSafeNEQ, exp.Is, exp.In, exp.Between, exp.Like, exp.ILike, exp.RegexpLike, exp.Not)
-_TYPES = {
-    **{kind.name.upper(): kind for kind in (t.BOOLEAN, t.TINYINT, t.SMALLINT, t.INT, t.BIGINT, t.FLOAT, t.DOUBLE)},
-    **dict.fromkeys(("TEXT", "VARCHAR", "CHAR"), t.STRING),
-    **dict.fromkeys(("TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMPLTZ"), t.TIMESTAMP),
-    "DATE": t.DATE,
-    "BINARY": t.BINARY,
-}
-_SUFFIXES = {"Y": t.TINYINT, "S": t.SMALLINT, "L": t.BIGINT, "F": t.FLOAT, "D": t.DOUBLE, "BD": SparkType("decimal")}
 _CASE_CHANGES = ("upper", "ucase", "lower", "lcase")
 _CLOCKS = {
     **dict.fromkeys(("now", "current_timestamp", "localtimestamp"), t.TIMESTAMP),
@@ -125,11 +117,11 @@ class Expressions:
 
     def _literal(self, node: exp.Expr) -> Typed:
         if node.is_string or isinstance(node, exp.RawString):
-            return _text(node.name)
-        return _number(node.name)
+            return text_literal(node.name)
+        return number_literal(node.name)
 
     def _adjacent_texts(self, node: exp.Concat) -> Typed:
-        return _text("".join(part.text_constant("text") for part in self._all(*node.expressions)))
+        return text_literal("".join(part.text_constant("text") for part in self._all(*node.expressions)))
 
     def _column(self, node: exp.Column) -> Typed:
         return self.scope.find([part.name for part in node.parts])
@@ -221,7 +213,7 @@ class Expressions:
 
     def _negative(self, node: exp.Neg) -> Typed:
         if isinstance(node.this, exp.Literal) and node.this.is_number:
-            return _number(f"-{node.this.name}")
+            return number_literal(f"-{node.this.name}")
         value = self.of(node.this)
         if not value.type.is_interval:
             value = as_number(value, "-")
@@ -244,7 +236,7 @@ class Expressions:
 
     def _typed_literal(self, node: exp.Cast) -> Typed:
         """``DATE '2024-01-31'``. Unlike a cast, it is a mistake if there is no such date."""
-        value = cast(self.of(node.this), _spark_type(node.to))
+        value = cast(self.of(node.this), named_type(node.to))
         return Typed(f"coalesce({value}, error({literal(f'{node.this.sql()} is not a {value.type}')}))", value.type)
 
     def _trim(self, node: exp.Trim) -> Typed:
@@ -269,7 +261,7 @@ class Expressions:
         if name == "unix_timestamp" and not arguments:
             return call(name, [self._clock(t.TIMESTAMP)])
         if name in _WITH_UNIT and len(arguments) == 3:
-            return call(_WITH_UNIT[name], [_text(arguments[0].name), *self._all(*arguments[1:])])
+            return call(_WITH_UNIT[name], [text_literal(arguments[0].name), *self._all(*arguments[1:])])
         if name in _WITH_LAMBDA and len(arguments) == 2:
             return self._with_lambda(name, *arguments)
         if name in _CASE_CHANGES and len(arguments) == 1 and _is_case_change(arguments[0].unnest()):
@@ -279,7 +271,7 @@ class Expressions:
             left, right = self._all(*arguments)
             return self._calculated(left, DIVIDING[name], right)
         if name == "try_cast":
-            return try_cast(self.of(arguments[0].this), _spark_type(arguments[0].to))
+            return try_cast(self.of(arguments[0].this), named_type(arguments[0].to))
         if name not in FUNCTIONS:
             raise Unevaluable(f"This engine does not have the function {name}. If Spark has, use engine='glue'.")
         return call(name, self._all(*arguments))
@@ -362,49 +354,6 @@ class Expressions:
         return f"{node.text('kind')} BETWEEN {' AND '.join(ends)}"
 
 
-def _text(text: str) -> Typed:
-    return Typed(f"CAST({literal(text)} AS VARCHAR)", t.STRING, text)
-
-
-def _number(text: str) -> Typed:
-    """``1`` is an int, ``1.0`` a decimal and ``1e0`` a double, unless a suffix says otherwise."""
-    digits = text.upper().rstrip("YSLFBD")
-    kind, text = _SUFFIXES.get(text[len(digits) :].upper()), digits
-    is_decimal = kind is not None and kind.is_decimal
-    if (kind and kind.is_floating) or ("E" in text and not is_decimal):
-        return typed(literal(text), kind or t.DOUBLE)
-    if kind and kind.is_whole and not text.lstrip("-").isdecimal():
-        raise Unevaluable(f"{text} cannot have the suffix of a {kind}.")
-    number = Decimal(text)
-    text = f"{number:f}" if "E" in text else text
-    if "." not in text and not is_decimal and -(2**63) <= number < 2**63:
-        kind = kind or (t.INT if -(2**31) <= number < 2**31 else t.BIGINT)
-        return replace(typed(text, kind), constant=int(number))
-    scale = len(text.partition(".")[2])
-    precision = max(len(Decimal(text).as_tuple().digits), scale)
-    if precision > t.MOST_DIGITS:
-        raise Unevaluable(f"A number in SQL can have at most {t.MOST_DIGITS} digits.")
-    return typed(literal(text), t.decimal(precision, scale))
-
-
-def _interval(node: exp.Interval) -> Typed:
-    if not isinstance(node.this, exp.Literal) or not isinstance(node.unit, exp.Var):
-        raise unsupported(node)
-    return time_functions.interval(node.this.name, node.unit.name)
-
-
-def _spark_type(node: exp.DataType) -> SparkType:
-    name = node.this.name
-    if name == "DECIMAL" and all(part.name.isdecimal() for part in node.expressions):
-        precision, scale, *_ = [*(int(part.name) for part in node.expressions), 0, 0]
-        return SparkType("decimal", precision or 10, scale)
-    if name == "ARRAY" and node.expressions:
-        return t.array_of(_spark_type(node.expressions[0]))
-    if name not in _TYPES:
-        raise Unevaluable(f"This engine cannot convert a value to the type {node.sql('spark')}.")
-    return _TYPES[name]
-
-
 def _is_case_change(node: exp.Expr) -> bool:
     return isinstance(node, exp.Anonymous) and node.name.lower() in _CASE_CHANGES
 
@@ -452,7 +401,7 @@ _TRANSLATIONS: dict[type[exp.Expr], Callable[..., Typed]] = {
     exp.Boolean: lambda _, node: Typed(node.sql(), t.BOOLEAN),
     **dict.fromkeys((exp.Literal, exp.RawString), Expressions._literal),
     exp.Concat: Expressions._adjacent_texts,
-    exp.Interval: lambda _, node: _interval(node),
+    exp.Interval: lambda _, node: interval_literal(node),
     exp.CurrentDate: lambda self, _: self._clock(t.DATE),
     exp.CurrentTimestamp: lambda self, _: self._clock(t.TIMESTAMP),
     exp.Column: Expressions._column,
@@ -475,7 +424,7 @@ _TRANSLATIONS: dict[type[exp.Expr], Callable[..., Typed]] = {
     exp.DPipe: lambda self, node: call("concat", self._all(node.this, node.expression)),
     exp.Case: Expressions._case,
     exp.Cast: Expressions._typed_literal,
-    exp.TryCast: lambda self, node: cast(self.of(node.this), _spark_type(node.to)),  # any CAST
+    exp.TryCast: lambda self, node: cast(self.of(node.this), named_type(node.to)),  # any CAST
     exp.Trim: Expressions._trim,
     exp.Substring: lambda self, node: call("substr", self._all(*map(node.args.get, ("this", "start", "length")))),
     exp.StrPosition: lambda self, node: call("locate", self._all(*map(node.args.get, ("substr", "this", "position")))),

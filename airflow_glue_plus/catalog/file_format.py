@@ -11,13 +11,10 @@ from airflow_glue_plus.catalog import entries
 from airflow_glue_plus.catalog.misfits import BadValues, Misfits
 from airflow_glue_plus.catalog.storage import DataFile, ObjectReader
 from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
-from airflow_glue_plus.catalog.writing import committed, journal
-from airflow_glue_plus.errors import AwsError, UnsupportedError
+from airflow_glue_plus.errors import UnsupportedError
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-_SCAN_ATTEMPTS = 5
 
 
 class Source:
@@ -58,28 +55,9 @@ class FileFormat(TableFormat):
         raise UnsupportedError(f"{table.name} has the format '{self.name}', which can be read but not written.")
 
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
-        from airflow_glue_plus.catalog.file_scan import FileScan
-        from airflow_glue_plus.catalog.partition_search import matching_partitions
+        from airflow_glue_plus.catalog.committed_scan import committed_scan
 
-        partitions = matching_partitions(table, partition_filter)
-        if partition_filter and committed.are_all_elsewhere(table, partitions):
-            # Such a read has no business in the table's own folder, unless a write of ours added to these partitions.
-            scan = FileScan(table, partitions, bad_values)
-            if not any(journal.is_written_file(file.uri) for file in scan.files):
-                return scan
-        for attempt in range(_SCAN_ATTEMPTS):
-            writes = committed.unfinished_writes(table)
-            if writes or attempt:  # A write may have changed the partitions since they were listed.
-                partitions = matching_partitions(table, partition_filter)
-            scan = FileScan(table, committed.as_committed(table, partitions, writes), bad_values)
-            later = committed.unfinished_writes(table)
-            if committed.overwrites(later) == committed.overwrites(writes):
-                # An append that began meanwhile is listed in part, and may yet be undone.
-                scan.leave_out({uri for write in later if write.state != "committed" for uri in write.added_files})
-                return scan
-        raise AwsError(
-            f"{table.name} kept being overwritten while its files were listed. Try again once it is written."
-        )
+        return committed_scan(table, partition_filter, bad_values)
 
     def create(self, table: Table) -> None:
         entries.add(self._described(table))

@@ -58,6 +58,10 @@ class FileScan(Scan):
             raise InputError(f"{part['uri']} was deleted before it could be read.")
         return scan
 
+    @property
+    def has_empty_partition(self) -> bool:
+        return any(not folder.files for folder in self._folders)
+
     def leave_out(self, uris: Collection[str]) -> None:
         """Drop these files from the scan, before anything is read."""
         self._folders = [

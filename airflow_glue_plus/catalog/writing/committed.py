@@ -29,15 +29,6 @@ def unfinished_writes(table: Table) -> list[Write]:
     return writes
 
 
-def are_all_elsewhere(table: Table, partitions: Sequence[Partition]) -> bool:
-    """Tell whether there are partitions, and none of them lies in the table's own folder."""
-    locations = [partition.get("StorageDescriptor", {}).get("Location", "") for partition in partitions]
-    if not locations or not all(map(storage.is_uri, [table.location, *locations])):
-        return False
-    root = storage.folder(table.location)
-    return not any(storage.folder(location).startswith(root) for location in locations)
-
-
 def check_created(table: Table, writes: Sequence[Write]) -> None:
     """Refuse a table that has an entry in the catalog, but not yet its first rows."""
     if any(write.is_unfinished_creation_of(table) for write in writes):

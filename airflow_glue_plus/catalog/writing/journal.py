@@ -24,7 +24,7 @@ PREFIX = "_glue_plus_write-"
 #: The table property that says which write made a table's entry, so that undoing a write removes no other entry.
 CREATED_BY = "glue_plus.created_by"
 
-_WRITTEN_FILE = re.compile(r"/part-[0-9a-f]{32}-\d+\.[^/]+$")
+_WRITTEN_FILE = re.compile(r"/part-([0-9a-f]{32})-\d+\.[^/]+$")
 
 WriteKind = Literal["create", "append", "overwrite"]
 WriteState = Literal["pending", "committed", "undone"]
@@ -82,7 +82,13 @@ class Write:
 
 def is_written_file(uri: str) -> bool:
     """Tell whether a data file is named as our writes name theirs."""
-    return _WRITTEN_FILE.search(uri) is not None
+    return write_id_of(uri) is not None
+
+
+def write_id_of(uri: str) -> str | None:
+    """Return the id of the write that stored a data file, or None if another tool stored it."""
+    named = _WRITTEN_FILE.search(uri)
+    return named[1] if named else None
 
 
 def fingerprint(file: DataFile) -> str:

@@ -46,8 +46,10 @@ def test_a_filter_keeps_other_partitions_from_being_touched(months):
     months.watch("provide-client-params.s3", lambda params, **_: asked.append(str(params)))
     scan = months.catalog.scan("DB.T", partition_filter='MONTH = 2 AND day = "2024-01-01"')
     assert scan.reader(["Month"]).read_all().to_pydict() == {"month": [2]}
-    assert asked
-    assert all("elsewhere/" in request for request in asked)
+    # The records of unfinished writes belong to no partition, and say whether this one is still part of the table.
+    for_data = [request for request in asked if "'t/_glue_plus_write-'" not in request]
+    assert for_data
+    assert all("elsewhere/" in request for request in for_data)
     (file,) = scan.files
     head = months.s3.head_object(Bucket="lake", Key="elsewhere/a.parquet")
     assert (file.size, file.modified, f'"{file.etag}"') == (head["ContentLength"], head["LastModified"], head["ETag"])

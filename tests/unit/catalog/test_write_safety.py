@@ -246,7 +246,8 @@ def test_an_overwrite_that_stops_after_its_commit_has_only_the_new_rows(lake, op
     lake.server.inject("*", operation, "AccessDenied", times=1)
     with pytest.raises(AwsError, match="has its new rows"):
         write(lake, [7], "a", "overwrite")
-    assert lake.rows() == [(7, "a")]
+    assert lake.rows() == lake.rows(partition_filter="p = 'a'") == [(7, "a")]
+    assert lake.rows(partition_filter="p = 'b'") == []
 
     # Another tool reuses a name before the next write tidies up.
     lake.put("t/c/old.json", '{"id": 8}')
@@ -291,6 +292,73 @@ def test_a_reader_sees_none_of_an_append_that_begins_while_it_lists(lake):
     appends[0].join(60)
 
     assert (seen, ids(lake)) == ([1], [1, 2])
+
+
+def before_a_read_lists(lake, folder, action):
+    """Do something once, when a read is about to list a folder."""
+    waiting = [action]
+
+    def act(params, **_):
+        if params.get("Prefix") == folder and waiting:
+            waiting.pop()()
+
+    lake.watch("provide-client-params.s3.ListObjectsV2", act)
+
+
+@pytest.mark.parametrize(
+    ("mode", "partitions", "expected"),
+    [("append", "ab", [1, 2, 3]), ("overwrite", "ab", [2, 3]), ("overwrite", "bc", [2, 3])],
+)
+def test_a_write_that_begins_and_ends_while_a_read_lists_is_seen_whole(lake, mode, partitions, expected):
+    create(lake, "db.t", "s3://lake/t/", [1], partition_by=["p"])
+    rows = pa.table({"id": [2, 3], "p": list(partitions)})
+    before_a_read_lists(lake, "t/p=a/", lambda: lake.catalog.write("db.t", rows, mode=mode))
+    assert ids(lake) == expected
+
+
+def test_a_projected_table_is_not_empty_to_a_read_that_an_overwrite_overtakes(lake):
+    projection = {"projection.enabled": "true", "projection.p.type": "enum", "projection.p.values": "a,b"}
+    lake.declare("json", {"id": "int"}, projection, keys={"p": "string"})
+    write(lake, [1], "b")
+    listed_a = threading.Event()
+
+    def note_the_listing(parsed, **_):
+        if parsed["Prefix"] == "t/p=a/":
+            listed_a.set()
+
+    def move_the_rows_to_a():
+        assert listed_a.wait(60)
+        write(lake, [2], "a", "overwrite")
+
+    lake.watch("after-call.s3.ListObjectsV2", note_the_listing)
+    before_a_read_lists(lake, "t/p=b/", move_the_rows_to_a)
+    assert ids(lake) == [2]
+
+
+def test_a_read_gets_through_appends_that_never_pause(lake):
+    create(lake, "db.t", "s3://lake/t/", [0], partition_by=["p"])
+    one_at_a_time, appended = threading.Lock(), []
+
+    def append_to_an_old_and_a_new_partition(params, **_):
+        if params.get("Prefix") == "t/p=a/" and one_at_a_time.acquire(blocking=False):
+            appended.append(len(appended) + 1)
+            lake.catalog.write("db.t", pa.table({"id": [appended[-1]] * 2, "p": ["a", str(appended[-1])]}))
+            one_at_a_time.release()
+
+    lake.watch("provide-client-params.s3.ListObjectsV2", append_to_an_old_and_a_new_partition)
+    assert ids(lake) == [0, 1, 1]
+    assert appended == [1, 2]
+
+
+def test_a_table_at_rest_is_listed_once(lake):
+    lake.declare("json", {"id": "int"}, keys={"p": "string"})
+    for value in "ab":
+        lake.partition([value], f"s3://lake/t/{value}/", "json")
+    lake.put("t/a/rows.json", '{"id": 1}')
+    listed = []
+    lake.watch("provide-client-params.s3.ListObjectsV2", lambda params, **_: listed.append(params["Prefix"]))
+    assert ids(lake) == [1]
+    assert listed.count("t/a/") == listed.count("t/b/") == 1
 
 
 def test_a_filtered_read_skips_an_unfinished_append_to_a_partition_kept_elsewhere(lake):

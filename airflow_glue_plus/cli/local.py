@@ -6,7 +6,7 @@ import argparse
 import shlex
 import signal
 import sys
-import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -89,7 +89,8 @@ def run(args: argparse.Namespace) -> int:
             print(f"  export AIRFLOW_CONN_AWS_DEFAULT={shlex.quote(glue.connection)}")
             print(f"  export AIRFLOW__GLUE_PLUS__ASSETS={assets}\n")
             print("Everything is kept in memory. Press Ctrl+C to stop.", flush=True)
-            threading.Event().wait()
+            while True:  # A wait without a timeout would sleep through a signal that another thread received.
+                time.sleep(1)
         except KeyboardInterrupt:
             _mark(args.ready_file, None)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
@@ -44,8 +44,10 @@ def run_all(step: Callable[[T], object], inputs: Iterable[T], workers: int, stop
 
     with ThreadPoolExecutor(workers, thread_name_prefix="glue-plus-dynamodb") as pool:
         try:
-            for thread in [pool.submit(contextvars.copy_context().run, work) for _ in range(workers)]:
-                thread.result()
+            running = {pool.submit(contextvars.copy_context().run, work) for _ in range(workers)}
+            # A wait without a timeout would sleep through a signal that another thread received.
+            while running:
+                running = wait(running, timeout=0.2).not_done
         except BaseException:  # A signal or the task's timeout, which only the main thread sees.
             stop.set()
             raise

@@ -149,6 +149,9 @@ class Database:
         with self._faults(), ThreadPoolExecutor(1, thread_name_prefix="glue-plus-query") as pool:
             running = pool.submit(work)
             try:
+                # A wait without a timeout would sleep through a signal that another thread received.
+                while not running.done():
+                    wait([running], timeout=0.2)
                 return running.result()
             finally:
                 while not running.done():

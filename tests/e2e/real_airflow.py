@@ -171,7 +171,11 @@ class Airflow:
         return session
 
     def api(self, method, path, body=None, **params):
-        reply = self.session.request(method, f"{self.url}/api/v2/{path}", json=body, params=params, timeout=120)
+        # On SQLite, Airflow's audit log can deadlock with a task's heartbeat. The request then has changed nothing.
+        for _ in range(3):
+            reply = self.session.request(method, f"{self.url}/api/v2/{path}", json=body, params=params, timeout=120)
+            if reply.status_code != 500 or "Database error" not in reply.text:
+                break
         assert reply.ok, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 

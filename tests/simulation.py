@@ -34,6 +34,7 @@ class World(Clock):
         self.random = random.Random(seed)
         self.state, self.xcom = {}, {}
         self.try_number, self.max_tries, self.retries, self.clears = 0, 0, 0, 0
+        self.is_try_archived = False
         self.on_step = lambda: None
         self.operator = None
         self.deferrals = 0
@@ -50,6 +51,8 @@ class World(Clock):
         return self.random.uniform(low, high)
 
     def get(self, key):
+        if self.is_try_archived:
+            return None
         return json.loads(self.state.get(key, "null"))
 
     def set(self, key, value):
@@ -95,6 +98,12 @@ class World(Clock):
         self.max_tries = self.try_number + self.retries
         self.clears += 1
 
+    def clear_while_running(self):
+        """As Airflow does where it fails to raise ``max_tries``: the try loses its state store, and is killed."""
+        self.clears += 1
+        self.is_try_archived = True
+        self.operator.on_kill()
+
     def allow_retries(self, retries):
         self.max_tries = self.retries = retries
 
@@ -107,8 +116,10 @@ class World(Clock):
     def run(self, cls, **options):
         """Run one try, deferrals included, and return its result."""
         self.try_number += 1
-        self.xcom = {}
+        from_server = SimpleNamespace(xcom_keys_to_clear=list(self.xcom))
+        self.xcom, self.is_try_archived = {}, False
         ti = SimpleNamespace(try_number=self.try_number, max_tries=self.max_tries, xcom_push=self.xcom.__setitem__)
+        ti._ti_context_from_server = from_server
         context = {"ti": ti, "task_state_store": self, "dag_run": SimpleNamespace(clear_number=self.clears)}
         resumed = None
         while True:

@@ -30,6 +30,8 @@ class TaskTry:
     max_tries: int
     retries: int
     dag_run_clears: int
+    follows_archived_try: bool
+    """Airflow archived the try before this one while it still ran."""
 
 
 @dataclasses.dataclass
@@ -75,11 +77,14 @@ class Ticket:
         """Tell whether the task was cleared since it last held the ticket, and not merely retried."""
         if now.max_tries != self.generation:
             return True
+        dag_run_was_cleared = now.dag_run_clears != self.dag_run_clears
+        if dag_run_was_cleared and now.follows_archived_try:
+            return True
         # A clear sets max_tries to the last try's number plus the retries. That can be its old value, if the retries
         # were lowered. Lowering them without a clear looks the same, so a second sign is needed.
         cleared_at = now.max_tries - now.retries
         may_be_cleared = self.try_number is not None and self.try_number <= cleared_at < now.number
-        return may_be_cleared and (self.finished or now.dag_run_clears != self.dag_run_clears)
+        return may_be_cleared and (self.finished or dag_run_was_cleared)
 
     def save(self, store: Store) -> None:
         store.set(KEY, {"version": VERSION, **dataclasses.asdict(self)})

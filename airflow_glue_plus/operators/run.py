@@ -17,6 +17,7 @@ from airflow_glue_plus.aws.waiting import wait
 from airflow_glue_plus.errors import AwsError, GluePlusError, InputError
 from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.base import GlueBaseOperator
+from airflow_glue_plus.operators.clear_note import leave_note_if_cleared, previous_try_left_note
 from airflow_glue_plus.operators.outliving import outliving
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class GlueBaseRunOperator(GlueBaseOperator):
                 f"Task {self.task_id!r}: busy_timeout must be a timedelta or seconds, not {busy_timeout!r}"
             )
         self._opened: Lifecycle | None = None
+        self._opened_in: Context | None = None
         self._killed = False
 
     @property
@@ -116,8 +118,9 @@ class GlueBaseRunOperator(GlueBaseOperator):
     def on_kill(self) -> None:
         self._killed = True
         lifecycle = self._opened
-        if lifecycle is None or lifecycle.abandoned:
+        if lifecycle is None or self._opened_in is None or lifecycle.abandoned:
             return
+        leave_note_if_cleared(self._opened_in)
         if not (self.stop_on_kill and lifecycle.owns_a_run):
             lifecycle.abandon(stop=self.stop_on_kill)
             return
@@ -132,7 +135,14 @@ class GlueBaseRunOperator(GlueBaseOperator):
         if self.busy_timeout is not None:
             limits = dataclasses.replace(limits, busy_timeout=self.busy_timeout)
         ti = context["ti"]
-        task_try = TaskTry(ti.try_number, ti.max_tries, self.retries or 0, context["dag_run"].clear_number or 0)
+        task_try = TaskTry(
+            number=ti.try_number,
+            max_tries=ti.max_tries,
+            retries=self.retries or 0,
+            dag_run_clears=context["dag_run"].clear_number or 0,
+            follows_archived_try=previous_try_left_note(context),
+        )
+        self._opened_in = context
         self._opened = Lifecycle(self._remote(), context["task_state_store"], task_try, limits)
         if self._killed:  # the signal came before there was anything to stop
             self.on_kill()

@@ -116,6 +116,23 @@ def test_a_clear_replaces_a_live_run_and_repeats_a_green_one(airflow, local_glue
         runs[f"{mode}_plain"].wait_for("run", "success", try_number=3)
 
 
+def test_running_tasks_that_are_cleared_together_all_start_anew(airflow, local_glue):
+    """Of the tasks that the scheduler restarts in one loop, only the first gets a higher max_tries."""
+    local_glue.script_run("*", hold=True, output=["first line"], times=None)
+    runs = [airflow.trigger("blocking_kept") for _ in range(4)]
+    for run in runs:
+        watching(run)
+
+    for run in runs:
+        run.clear("run")
+    for run in runs:
+        watching(run, try_number=2)
+
+    assert states(local_glue, "blocking_kept") == ["STOPPED"] * 4 + ["RUNNING"] * 4
+    local_glue.release("blocking_kept")
+    assert {run.wait() for run in runs} == {"success"}
+
+
 def test_a_retry_after_a_killed_worker_reattaches_then_adopts_the_success(airflow, local_glue):
     (run,) = start(airflow, local_glue, "blocking_retried").values()
 

@@ -276,6 +276,39 @@ def test_a_clear_that_leaves_max_tries_as_it_was_runs_the_job_again(world, mode)
     assert (world.max_tries, world.states()) == (2, ["SUCCEEDED", "SUCCEEDED"])
 
 
+@pytest.mark.parametrize("retries", [0, 2])
+@pytest.mark.parametrize(("pause", "first"), [(0, "STOPPED"), (600, "SUCCEEDED")])
+def test_a_task_that_is_cleared_while_it_runs_starts_anew(world, retries, pause, first):
+    world.allow_retries(retries)
+    world.glue.script_run("job", seconds=300, times=None)
+    at(world, lambda: "run_id" in world.xcom, world.clear_while_running)
+    with pytest.raises(RunFailedError, match="was killed"):
+        world.run_job(stop_on_kill=False)
+    world.sleep(pause)
+
+    world.run_job(stop_on_kill=False)
+
+    assert (world.max_tries, world.states()) == (retries, [first, "SUCCEEDED"])
+
+
+@pytest.mark.parametrize("change", [{"clears": 1}, {"is_try_archived": True}], ids=["another task cleared", "given up"])
+def test_a_try_that_is_killed_without_a_clear_is_taken_over(world, change):
+    world.allow_retries(2)
+    world.glue.script_run("job", seconds=300, times=None)
+
+    def kill():
+        vars(world).update(change)
+        world.operator.on_kill()
+
+    at(world, lambda: "run_id" in world.xcom, kill)
+    with pytest.raises(RunFailedError, match="was killed"):
+        world.run_job(stop_on_kill=False)
+
+    world.run_job(stop_on_kill=False)
+
+    assert world.states() == ["SUCCEEDED"]
+
+
 @pytest.mark.parametrize("change", [{"retries": 1}, {"clears": 1}], ids=["retries lowered", "another task cleared"])
 def test_a_retry_is_not_taken_for_a_clear(world, change):
     world.allow_retries(2)

@@ -72,8 +72,8 @@ def _is_any_gone(earlier: Sequence[Partition], current: Sequence[Partition]) -> 
 
 
 def _was_written_since(scan: FileScan, moment: datetime) -> bool:
-    ours = [file for file in scan.files if journal.is_written_file(file.uri)]
-    return any(file.modified is None or file.modified >= moment for file in ours)
+    recent = [file for file in scan.files if file.modified is None or file.modified >= moment]
+    return any(journal.is_written_file(file.uri) for file in recent)
 
 
 def _uris(scan: FileScan) -> set[str]:

@@ -34,6 +34,8 @@ def leave_note_if_cleared(context: Context) -> None:
 
 
 def previous_try_left_note(context: Context) -> bool:
-    """Tell whether there was a note. Airflow has deleted it by now, and names what it deleted only in private."""
+    """Tell whether the previous try left the note."""
+    # Airflow deletes a task's XComs before each try, and only a private attribute says which there were.
     from_server = getattr(context["ti"], "_ti_context_from_server", None)
-    return _KEY in (getattr(from_server, "xcom_keys_to_clear", None) or ())
+    deleted_keys = getattr(from_server, "xcom_keys_to_clear", None) or ()
+    return _KEY in deleted_keys

@@ -202,9 +202,9 @@ class Expressions:
 
     def _arithmetic(self, node: exp.Expr) -> Typed:
         left, right = self._all(node.this, node.expression)
-        return self._calculated(left, _ARITHMETIC[type(node)], right)
+        return self._calculated(_ARITHMETIC[type(node)], left, right)
 
-    def _calculated(self, left: Typed, sign: str, right: Typed) -> Typed:
+    def _calculated(self, sign: str, left: Typed, right: Typed) -> Typed:
         result = arithmetic(left, sign, right)
         if self.strict_division and sign in ("/", "%", "div", "pmod"):
             by_zero = f"{as_number(right, sign)} = 0 AND {as_number(left, sign)} <> 0"
@@ -267,9 +267,8 @@ class Expressions:
         if name in _CASE_CHANGES and len(arguments) == 1 and _is_case_change(arguments[0].unnest()):
             # Spark skips the inner one, so lower(upper('ß')) is not 'ss'.
             return self._call(exp.Anonymous(this=name, expressions=arguments[0].unnest().copy().expressions))
-        if name in DIVIDING and len(arguments) == 2:
-            left, right = self._all(*arguments)
-            return self._calculated(left, DIVIDING[name], right)
+        if name in DIVIDING:
+            return build(name, partial(self._calculated, DIVIDING[name]), self._all(*arguments))
         if name == "try_cast":
             return try_cast(self.of(arguments[0].this), named_type(arguments[0].to))
         if name not in FUNCTIONS:

@@ -11,7 +11,7 @@ from airflow_glue_plus.quality.spark import text_functions as text
 from airflow_glue_plus.quality.spark import time_functions as time
 from airflow_glue_plus.quality.spark import types as t
 from airflow_glue_plus.quality.spark.casts import cast, implicit_cast, refusal, rounded_text, unified
-from airflow_glue_plus.quality.spark.operators import SAME, arithmetic, as_number, compare, condition
+from airflow_glue_plus.quality.spark.operators import SAME, as_number, compare, condition
 from airflow_glue_plus.quality.spark.types import SparkType, Typed, fill, typed
 
 # Java makes two letters of these when it raises their case.
@@ -289,9 +289,6 @@ _BUILDERS: dict[str, Callable[..., Typed]] = {
     "floor": partial(_to_whole, "floor"),
     **dict.fromkeys(("ceil", "ceiling"), partial(_to_whole, "ceil")),
     "round": _round,
-    "mod": lambda left, right: arithmetic(left, "%", right),
-    "pmod": lambda left, right: arithmetic(left, "pmod", right),
-    "try_divide": lambda left, right: arithmetic(left, "/", right),
     "concat": text.concat,
     "concat_ws": text.concat_ws,
     "reverse": _reverse,

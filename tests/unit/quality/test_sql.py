@@ -16,6 +16,7 @@ from airflow_glue_plus.quality import evaluate
 from airflow_glue_plus.quality.database import connect
 from airflow_glue_plus.quality.findings import Unevaluable
 from airflow_glue_plus.quality.spark.aggregates import AGGREGATES
+from airflow_glue_plus.quality.spark.expressions import DIVIDING
 from airflow_glue_plus.quality.spark.functions import FUNCTIONS
 from tests.unit.quality import awkward_sql
 
@@ -172,7 +173,8 @@ def test_garbled_sql_gives_an_outcome_and_never_a_crash(seed):
 def test_the_manual_lists_every_function():
     manual = (Path(__file__).parents[3] / "docs" / "rules.md").read_text()
     named_after_types = {"boolean", "tinyint", "smallint", "bigint", "float", "double", "string", "date", "timestamp"}
-    assert {name for name in (*FUNCTIONS, *AGGREGATES) if f"`{name}`" not in manual} <= named_after_types
+    names = (*FUNCTIONS, *DIVIDING, *AGGREGATES)
+    assert {name for name in names if f"`{name}`" not in manual} <= named_after_types
 
 
 def test_sql_has_the_evaluation_s_clock_and_takes_long_conditions(check):

@@ -150,6 +150,7 @@ class Lifecycle:
         """Deal with what an earlier try left. Return the run's status if that run is still the task's own."""
         ticket, remote = self.ticket, self._remote_of_ticket()
         is_retry = remote is self.remote and not ticket.was_cleared(self._try)
+        is_in_doubt = ticket.is_clear_in_doubt(self._try) and not ticket.joined
         if is_retry:
             ticket.try_number = self._try.number
             ticket.dag_run_clears = self._try.dag_run_clears
@@ -162,6 +163,13 @@ class Lifecycle:
         can_go_on = is_retry and not ticket.spoiled
         status = self._left_run(remote, stop=not can_go_on and not ticket.joined)
         if status and can_go_on and status.phase is not Phase.FAILED:
+            if is_in_doubt:
+                raise remote.failure(
+                    f"An earlier try started {self.run_description}, which is {status.state}. Something in this DAG "
+                    "run was cleared since, and Airflow does not say whether it was this task. Clear the task again "
+                    "for a new run, or mark it successful once that run has succeeded.",
+                    status,
+                )
             log.info("Starting nothing: an earlier try started %s, which is %s.", self.run_description, status.state)
             self._settle(str(ticket.run_id))
             self._check_start()

@@ -86,6 +86,16 @@ class Ticket:
         may_be_cleared = self.try_number is not None and self.try_number <= cleared_at < now.number
         return may_be_cleared and (self.finished or dag_run_was_cleared)
 
+    def is_clear_in_doubt(self, now: TaskTry) -> bool:
+        """Tell whether a try that is neither a known clear nor a possible retry follows a clear in the DAG run.
+
+        Either this task was cleared while its worker was dead, or another was cleared and a scheduler reset this one.
+        """
+        if self.try_number is None:  # Version 1 did not count clears.
+            return False
+        has_used_up_retries = now.number > now.max_tries + 1
+        return has_used_up_retries and now.dag_run_clears != self.dag_run_clears
+
     def save(self, store: Store) -> None:
         store.set(KEY, {"version": VERSION, **dataclasses.asdict(self)})
 

@@ -133,6 +133,26 @@ def test_running_tasks_that_are_cleared_together_all_start_anew(airflow, local_g
     assert {run.wait() for run in runs} == {"success"}
 
 
+def test_a_clear_that_the_worker_never_hears_of_is_not_green_on_the_old_run(airflow, local_glue):
+    (run,) = start(airflow, local_glue, "blocking_prompt").values()
+    worker = psutil.Process(run.tasks()["run"]["pid"])
+    supervisor = worker.parent()
+
+    supervisor.suspend()
+    try:
+        run.clear("run")
+        worker.kill()
+    finally:
+        supervisor.resume()
+    run.wait_for("run", "failed", try_number=2)
+    assert "Clear the task again" in run.log("run")
+
+    run.clear("run")
+    expect(local_glue, "blocking_prompt", "STOPPED", "RUNNING")
+    local_glue.release("blocking_prompt")
+    run.wait_for("run", "success", try_number=3)
+
+
 def test_a_retry_after_a_killed_worker_reattaches_then_adopts_the_success(airflow, local_glue):
     (run,) = start(airflow, local_glue, "blocking_retried").values()
 

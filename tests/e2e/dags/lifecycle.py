@@ -9,6 +9,7 @@ from airflow_glue_plus import GlueRunCrawlerOperator, GlueRunJobOperator, Python
 VARIANTS = {
     "plain": {},
     "retried": {"retries": 2, "retry_delay": timedelta(seconds=1)},
+    "prompt": {"retry_delay": timedelta(seconds=1)},
     "timed": {"execution_timeout": timedelta(seconds=25)},
     "kept": {"stop_on_kill": False},
     "stored": {"aws_conn_id": "stored"},

@@ -309,6 +309,24 @@ def test_a_try_that_is_killed_without_a_clear_is_taken_over(world, change):
     assert world.states() == ["SUCCEEDED"]
 
 
+@pytest.mark.parametrize(("pause", "first"), [(0, "STOPPED"), (600, "SUCCEEDED")])
+def test_a_clear_that_a_dead_worker_could_not_report_is_not_green_on_the_old_run(world, pause, first):
+    world.glue.script_run("job", seconds=300, times=None)
+    at(world, lambda: "run_id" in world.xcom, crash)
+    with pytest.raises(Crash):
+        world.run_job()
+    world.clears += 1
+    world.sleep(pause)
+
+    with pytest.raises(RunFailedError, match="Clear the task again") as refused:
+        world.run_job()
+    assert [run["Id"] for run in world.glue.runs()] == [refused.value.run_id]
+
+    world.clear()
+    world.run_job()
+    assert world.states() == [first, "SUCCEEDED"]
+
+
 @pytest.mark.parametrize("change", [{"retries": 1}, {"clears": 1}], ids=["retries lowered", "another task cleared"])
 def test_a_retry_is_not_taken_for_a_clear(world, change):
     world.allow_retries(2)

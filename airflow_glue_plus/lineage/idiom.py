@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, get_args
 
 from airflow_glue_plus.errors import InputError
 
-Action = Literal["read", "write", "sql", "open", "set", "list", "copy", "download", "upload", "merge"]
+Action = Literal["read", "write", "sql", "open", "set", "list", "copy", "download", "upload", "merge", "ignore"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class Idiom:
     :param call: The end of the call's dotted name, leaving out the parentheses of a chain. ``|`` separates other
         spellings of one part, and any part but the last may hold ``*``.
     :param action: ``read`` and ``write`` do that; ``sql`` runs the query; ``open`` returns an object that remembers
-        its arguments for later calls, and ``set`` adds to those.
+        its arguments for later calls, and ``set`` adds to those. ``ignore`` says that a module, class or function
+        touches no dataset; ``call`` is then its whole dotted name, and covers all that lies below it.
     :param parameters: The parameters in order. ``name=role`` says what a parameter means where its name does not.
     :param platform: The platform, where the call itself decides it.
     """
@@ -70,14 +71,24 @@ class IdiomTable:
 
     def __init__(self, idioms: Iterable[Idiom]) -> None:
         self._by_last_part: dict[str, list[_Candidate]] = {}
+        self._ignored: list[_Candidate] = []
         for idiom in idioms:
+            if idiom.action == "ignore":
+                self._ignored.append(_Candidate(idiom, [part.lower().split("|") for part in idiom.call.split(".")]))
+                continue
             *owners, last_part = idiom.call.split(".")
             candidate = _Candidate(idiom, [owner.lower().split("|") for owner in owners])
             for name in last_part.split("|"):
                 self._by_last_part.setdefault(name, []).append(candidate)
 
+    def ignores(self, origin: Sequence[str]) -> bool:
+        """Tell whether a dotted name, given as its parts, starts with one that is said to touch no dataset."""
+        return any(ignored.matches(origin[: len(ignored.owner_patterns)]) for ignored in self._ignored)
+
     def match(self, path: Sequence[str]) -> Idiom | None:
         """Return the idiom for a call such as ``("spark", "read", "csv")``, if there is one."""
+        if not path:
+            return None
         for candidate in self._by_last_part.get(path[-1], ()):
             if candidate.matches(path[:-1]):
                 return candidate.idiom

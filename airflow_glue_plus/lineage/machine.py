@@ -99,9 +99,15 @@ class _FollowedSide(NamedTuple):
 class Machine(ABC):
     """What is known at the current point of the script."""
 
-    def __init__(self, findings: Findings, idioms: IdiomTable, arguments: Mapping[str, str] | None) -> None:
+    def __init__(
+        self, findings: Findings, idioms: IdiomTable, user_idioms: IdiomTable, arguments: Mapping[str, str] | None
+    ) -> None:
         self.findings = findings
         self.idioms = idioms
+        #: Those of the idioms that the user gave. Unlike the built-in ones, they vouch for unknown code.
+        self.user_idioms = user_idioms
+        #: The modules whose source is not at hand, with the line that first imports each.
+        self.unknown_imports: dict[str, int] = {}
         #: None when the run's arguments are not known, which differs from there being none.
         self.arguments = arguments
         self.scope = VariableScope({"__name__": "__main__"})

@@ -22,6 +22,7 @@ from airflow_glue_plus.lineage.interpreter.native import NATIVE_ATTRIBUTES, NATI
 from airflow_glue_plus.lineage.interpreter.source import parse_python
 from airflow_glue_plus.lineage.io.actions import follow_idiom
 from airflow_glue_plus.lineage.io.idioms import BUILT_IN_IDIOMS
+from airflow_glue_plus.lineage.io.unknown_code import report_idle_imports
 from airflow_glue_plus.lineage.machine import MAX_STEPS, Jump, Machine, OutOfSteps
 from airflow_glue_plus.lineage.values.choices import without_none
 from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame
@@ -61,8 +62,7 @@ class Interpreter(Machine):
         idioms: Iterable[Idiom] = (),
     ) -> None:
         user_idioms = list(idioms)
-        super().__init__(findings, IdiomTable([*user_idioms, *BUILT_IN_IDIOMS]), arguments)
-        self._user_idioms = IdiomTable(user_idioms)
+        super().__init__(findings, IdiomTable([*user_idioms, *BUILT_IN_IDIOMS]), IdiomTable(user_idioms), arguments)
         self._sources = dict(modules or {})
         self._imported: dict[str, VariableScope] = {}
 
@@ -72,6 +72,7 @@ class Interpreter(Machine):
             self._run_module(body)
         except OutOfSteps:
             self.findings.warn(f"The script takes more than {MAX_STEPS:,} steps to follow, so it was cut short here.")
+        report_idle_imports(self)
 
     def _run_module(self, body: Sequence[ast.stmt]) -> None:
         """Follow a module's statements. Only an exit ends it: what follows a ``raise`` is still worth reading."""
@@ -176,7 +177,7 @@ class Interpreter(Machine):
         module = function.scope.module.removesuffix(".__init__")
         name = "" if isinstance(function.node, ast.Lambda) else function.node.name
         path = (*module.split("."), name) if module else (name,)
-        if not function.owner and (idiom := self._user_idioms.match(path)):
+        if not function.owner and (idiom := self.user_idioms.match(path)):
             return follow_idiom(self, idiom, Unknown(path=path), args, kwargs)
         return call_function(self, function, args, kwargs)
 

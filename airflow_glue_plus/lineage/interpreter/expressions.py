@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from airflow_glue_plus.lineage.interpreter.functions import make_function
-from airflow_glue_plus.lineage.io.idioms import KNOWN_LIBRARIES
+from airflow_glue_plus.lineage.io.libraries import is_known_library
 from airflow_glue_plus.lineage.machine import Jump, Machine
 from airflow_glue_plus.lineage.values.choices import choose, without_none
 from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame
@@ -134,7 +134,7 @@ def _name(machine: Machine, node: ast.Name) -> Value:
         if node.id in _STAR_EXPORTS.get(module, ()):
             return Unknown.imported(f"{module}.{node.id}")
     for module in reversed(star_imports):
-        if module.partition(".")[0] not in KNOWN_LIBRARIES:
+        if not is_known_library(module.split(".")):
             return Unknown(f"{FROM_MODULE}{module}, whose source is not at hand", (node.id,))
     return Unknown(f"{UNDEFINED_NAME}{node.id}, which is not defined", (node.id,))
 

@@ -1,8 +1,8 @@
 """Calls to code that is not in the script: idioms, the libraries that are modelled, and all the rest.
 
 A call that nothing models gives an ``Unknown``, which keeps the rows that went in and says why it is unknown:
-``datetime.now()`` because of "the clock". If such a call might itself read or write, as ``acme.save(df)`` might, it is
-reported as unresolved.
+``datetime.now()`` because of "the clock". If a call might itself read or write, as ``acme.run()`` might,
+``io.unknown_code`` reports it.
 """
 
 from __future__ import annotations
@@ -17,24 +17,23 @@ from airflow_glue_plus.lineage.frames.spark import mention_columns
 from airflow_glue_plus.lineage.idiom import Idiom
 from airflow_glue_plus.lineage.interpreter.library import call_library
 from airflow_glue_plus.lineage.io.actions import follow_idiom
-from airflow_glue_plus.lineage.io.idioms import KNOWN_LIBRARIES
+from airflow_glue_plus.lineage.io.unknown_code import LOGGING, check_call
 from airflow_glue_plus.lineage.io.upkeep import record_upkeep_call
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.values.columns import expressions_in
 from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame
 from airflow_glue_plus.lineage.values.holes import (
     DATA,
-    FROM_MODULE,
     OWN_COLUMNS,
     UNDEFINED_NAME,
     UNDERSCORED_COLUMNS,
     is_known_text,
     reason_after_replacing,
 )
-from airflow_glue_plus.lineage.values.kinds import Bound, Function, Unknown, Value, words
-from airflow_glue_plus.lineage.values.operations import BUILDERS, MAX_PATH_LENGTH, member_of
+from airflow_glue_plus.lineage.values.kinds import AWS_CLIENT, PICKED_BY_NAME, Bound, Function, Unknown, Value, words
+from airflow_glue_plus.lineage.values.operations import BUILDERS, member_of, subscript
 from airflow_glue_plus.lineage.values.text import as_text
-from airflow_glue_plus.lineage.values.unknowns import data_in, leaves, reason_of
+from airflow_glue_plus.lineage.values.unknowns import data_in, reason_of
 
 #: Why a result is unknown, by the name of the call that returns it.
 _REASONS = {
@@ -55,18 +54,35 @@ _KEEP_ROWS = words(
 )
 #: Library functions that scripts apply to a record's field.
 _CONVERSIONS = words("int float str bool len abs min max json.loads json.dumps datetime.datetime.strptime")
-_LOGGING = words("debug info warn warning error exception critical getLogger get_logger basicConfig setLevel")
 _WRITE_TO_FILE = words("write writerow writerows dump")
 #: Their results count as part of the library, like modules, and not as data.
 _MAKE_CLIENTS = words("client resource Session GlueContext SparkContext getOrCreate")
-_SPARK_SESSIONS = words("spark_session GlueContext getOrCreate")
 _GET_LISTED_OBJECT = Idiom("get", "read", "key", "s3")
 
 
 def call_external(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
-    """Follow a call of anything unknown, and return its result. The first model that knows the call decides."""
+    """Follow a call of anything unknown, and return its result."""
+    if callee.origin == PICKED_BY_NAME:
+        machine.findings.add_gap(Gap(f"the function that is called depends on {reason_of(callee)}"))
     if not callee.path:
         return _call_unmodelled(machine, callee, args, kwargs)
+    was_reported = check_call(machine, callee, [*args, *kwargs.values()])
+    result = _call_model(machine, callee, args, kwargs)
+    # An object is of the library that made it. Of code that has just been reported, once is enough.
+    if isinstance(result, Unknown) and result.path == callee.path and not was_reported:
+        result.origin = _origin_of_result(callee, args, kwargs)
+    return result
+
+
+def _origin_of_result(callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> tuple[str, ...]:
+    if callee.origin[:1] in (("boto3",), ("botocore",)) and callee.name in ("client", "resource", "create_client"):
+        service = args[0] if args else kwargs.get("service_name")
+        return (AWS_CLIENT, service if is_known_text(service) else "AWS")
+    return callee.origin
+
+
+def _call_model(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    """Return a call's result. The first model that knows the call decides."""
     record_upkeep_call(machine, callee, args, kwargs)
     if idiom := machine.idioms.match(callee.path):
         return follow_idiom(machine, idiom, callee, args, kwargs)
@@ -86,7 +102,7 @@ def call_external(machine: Machine, callee: Unknown, args: list[Value], kwargs: 
     if name == "get" and args and is_known_text(args[0]) and callee.owner and callee.owner.reason:
         return member_of(callee.owner, args[0])  # reply.get("Key") is reply["Key"].
     columns = expressions_in([*args, *kwargs.values()])
-    if columns and name not in _LOGGING:
+    if columns and name not in LOGGING:
         return ColumnExpression.combining(columns)
     return _call_unmodelled(machine, callee, args, kwargs)
 
@@ -100,6 +116,8 @@ def _call_special_method(machine: Machine, callee: Unknown, args: list[Value], k
         return Unknown(reason_after_replacing(args[1] if len(args) > 1 else None))
     if name == "get" and not args and "listed" in callee.options:  # On an entry of a bucket listing.
         return follow_idiom(machine, _GET_LISTED_OBJECT, callee, [member_of(callee, "key")], {})
+    if name in ("get_database", "get_collection") and "MongoClient" in callee.path and callee.owner and args:
+        return subscript(callee.owner, args[0])  # client.get_database("shop") is client["shop"].
     if name == "get_paginator" and args and args[0] in ("scan", "query"):
         # The idioms tell DynamoDB's paginators from those that list a bucket by this added part.
         return Unknown("", (*callee.path, "rows"))
@@ -134,7 +152,7 @@ def _configure_builder(machine: Machine, callee: Unknown, args: list[Value]) -> 
 
 def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Unknown:
     name = callee.name
-    if name in _LOGGING:
+    if name in LOGGING:
         return Unknown(path=callee.path)
     machine.fallible_calls += 1
     given = [*args, *kwargs.values()]
@@ -146,8 +164,6 @@ def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwarg
         _fill_file(callee.owner, data)
         if len(args) > 1:  # json.dump(rows, file)
             _fill_file(args[1], data)
-    if callee.path and _may_read_or_write(callee, given):
-        machine.findings.add_gap(Gap(f"{'.'.join(callee.path)} may read or write, and its source is not at hand"))
     if name != "register":  # A function that is only registered is not called now.
         data = _follow_callbacks(machine, given, data)
     if data and name not in _KEEP_ROWS:
@@ -197,30 +213,3 @@ def _open(machine: Machine, callee: Unknown, path: Value, mode: str) -> Unknown:
         opened = follow_idiom(machine, idiom, callee, [path], {})
         return Unknown(DATA, callee.path, data_in([opened]))
     return Unknown("a local file", callee.path, machine.local_files.get(as_text(path)) or data_in([path]))
-
-
-def _may_read_or_write(callee: Unknown, given: list[Value]) -> bool:
-    """Tell whether code that is not at hand is given something with which to read or write."""
-    path = callee.path
-    values = list(leaves(given))
-    if not callee.reason:  # A member of an imported module.
-        # A path of the greatest length may have lost its start, and with it the library's name.
-        is_unknown_library = path[0] not in KNOWN_LIBRARIES and len(path) < MAX_PATH_LENGTH
-        starts_program = path[0] == "subprocess" or path == ("os", "system")
-        return (is_unknown_library or starts_program) and any(map(_leads_to_data, values))
-    if len(path) > 2 or hasattr(builtins, path[0]) or callee.name == "apply":
-        return False
-    if callee.reason.startswith(FROM_MODULE):
-        return any(map(_leads_to_data, values))
-    # Exporter.save(df), where Exporter is a Scala object from a jar.
-    is_undefined_object = len(path) == 2 and path[0][:1].isupper() and callee.reason.startswith(UNDEFINED_NAME)
-    return is_undefined_object and any(isinstance(value, Frame) for value in values)
-
-
-def _leads_to_data(value: Value) -> bool:
-    """Tell whether a value is a frame, the Spark session, or text with an S3 path in it."""
-    if isinstance(value, Unknown):
-        return value.name in _SPARK_SESSIONS
-    if isinstance(value, str):
-        return "s3://" in value or "s3a://" in value
-    return isinstance(value, Frame)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ast
 
+from airflow_glue_plus.lineage.io.unknown_code import is_unknown_code, report_unknown_code
 from airflow_glue_plus.lineage.machine import MISSING, ActiveCall, Jump, Machine
 from airflow_glue_plus.lineage.values.choices import choose
 from airflow_glue_plus.lineage.values.kinds import (
@@ -104,6 +105,10 @@ def _bind_parameters(function: Function, args: list[Value], kwargs: dict[str, Va
 
 def instantiate(machine: Machine, cls: Class, args: list[Value], kwargs: dict[str, Value]) -> Instance:
     """Return a new object. A class without ``__init__`` is taken for a dataclass or named tuple."""
+    for ancestor in cls.ancestry():
+        for base in ancestor.bases:
+            if is_unknown_code(machine, base):  # It may have methods of its own, and call those of the script.
+                report_unknown_code(machine, ".".join(base.path))
     instance = Instance({}, cls)
     initializer = _class_attribute(machine, instance, cls, "__init__")
     if initializer is not MISSING:

@@ -12,8 +12,10 @@ import json
 import posixpath
 import re
 import textwrap
+from dataclasses import replace
 from urllib.parse import unquote, unquote_plus, urlsplit
 
+from airflow_glue_plus.lineage.datasets.findings import Gap
 from airflow_glue_plus.lineage.interpreter.arguments import argument_parser, get_resolved_options
 from airflow_glue_plus.lineage.interpreter.functions import call_super
 from airflow_glue_plus.lineage.interpreter.iteration import ITERATION_FUNCTIONS
@@ -23,11 +25,13 @@ from airflow_glue_plus.lineage.values.choices import any_of, without_none
 from airflow_glue_plus.lineage.values.frame import ColumnExpression
 from airflow_glue_plus.lineage.values.holes import (
     OWN_COLUMNS,
+    RUN_TIME,
     UNDERSCORED_COLUMNS,
     is_known_text,
     reason_after_replacing,
 )
 from airflow_glue_plus.lineage.values.kinds import (
+    PICKED_BY_NAME,
     WRONG_USE,
     Bound,
     Builtin,
@@ -119,7 +123,7 @@ def _isinstance(machine: Machine, value: Value, types: Value) -> Value:
 
 def _getattr(machine: Machine, value: Value, name: Value, *default: Value) -> Value:
     if not is_known_text(name):
-        return unknown_from(name)
+        return replace(unknown_from(name), origin=PICKED_BY_NAME)
     found = machine.attribute(value, name)
     is_absent = isinstance(value, Instance) and isinstance(found, Unknown) and name not in value.names
     if is_absent and default:
@@ -178,6 +182,13 @@ def _partial(machine: Machine, function: Value, /, *args: Value, **kwargs: Value
     return Bound(function, list(args), kwargs)
 
 
+def _import_module(machine: Machine, name: Value, *_: Value, **__: Value) -> Value:
+    if is_known_text(name) and re.fullmatch(r"\w[\w.]*", name):
+        return machine.module(name)
+    machine.findings.add_gap(Gap(f"the module that is imported depends on {reason_of(name) or RUN_TIME}"))
+    return unknown_from(name)
+
+
 def _quoted_identifier(machine: Machine, *parts: Value) -> str:
     return ".".join(f'"{as_text(part)}"' for part in parts)
 
@@ -197,6 +208,7 @@ _HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("urllib.parse.urlparse", "urllib.parse.urlsplit"), _urlparse),
     **dict.fromkeys(("os.path.join", "posixpath.join"), lambda machine, *parts: posixpath.join(*map(as_text, parts))),
     **dict.fromkeys(("copy.copy", "copy.deepcopy"), _copy),
+    **dict.fromkeys(("importlib.import_module", "__import__"), _import_module),
     "urllib.parse.unquote": lambda machine, value: unquote(as_text(value)),
     "urllib.parse.unquote_plus": lambda machine, value: unquote_plus(as_text(value)),
     "psycopg2.sql.Identifier": _quoted_identifier,

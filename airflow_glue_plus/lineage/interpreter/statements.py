@@ -15,6 +15,7 @@ from typing import Any
 from airflow_glue_plus.lineage.interpreter.containers import call_list_method
 from airflow_glue_plus.lineage.interpreter.expressions import branch
 from airflow_glue_plus.lineage.interpreter.functions import make_function
+from airflow_glue_plus.lineage.io.unknown_code import check_call, is_unknown_code, report_unknown_code
 from airflow_glue_plus.lineage.machine import MISSING, Jump, JumpKind, Machine
 from airflow_glue_plus.lineage.values.choices import any_of, without_none
 from airflow_glue_plus.lineage.values.columns import assign_column, leaves_of_text
@@ -315,6 +316,7 @@ def _function_definition(machine: Machine, node: ast.FunctionDef | ast.AsyncFunc
         elif decorator.name == "setter":
             return  # The name goes on meaning the property's getter.
         elif isinstance(value, Function):  # Other libraries' decorators are taken to keep what a function does.
+            check_call(machine, decorator, [])
             value.kind = _KINDS_BY_DECORATOR.get(decorator.name, value.kind)
     machine.store(machine.scope.names, node.name, value)
 
@@ -342,11 +344,18 @@ def _class_definition(machine: Machine, node: ast.ClassDef) -> None:
 
 def _import(machine: Machine, node: ast.Import) -> None:
     for alias in node.names:
+        module = machine.module(alias.name)
+        _note_import(machine, alias.name, module)
         if alias.asname:
-            machine.store(machine.scope.names, alias.asname, machine.module(alias.name))
+            machine.store(machine.scope.names, alias.asname, module)
         else:
             top_package = alias.name.partition(".")[0]
             machine.store(machine.scope.names, top_package, machine.module(top_package))
+
+
+def _note_import(machine: Machine, name: str, imported: Value) -> None:
+    if is_unknown_code(machine, imported):
+        machine.unknown_imports.setdefault(name, machine.findings.line)
 
 
 def _import_from(machine: Machine, node: ast.ImportFrom) -> None:
@@ -360,12 +369,15 @@ def _import_from(machine: Machine, node: ast.ImportFrom) -> None:
         if alias.name != "*":
             # At the top level, "from . import a" names no module, and means "import a".
             value = machine.attribute(module, alias.name) if module_name else machine.module(alias.name)
+            _note_import(machine, module_name or alias.name, value)
             machine.store(scope.names, alias.asname or alias.name, value)
         elif isinstance(module, VariableScope):
             scope.names |= {name: value for name, value in module.names.items() if not name.startswith("_")}
             scope.star_imports += module.star_imports
         else:
             scope.star_imports.append(module_name)
+            if is_unknown_code(machine, module):  # Its names can't be told from those of another star import.
+                report_unknown_code(machine, module_name)
 
 
 def _global(machine: Machine, node: ast.Global) -> None:

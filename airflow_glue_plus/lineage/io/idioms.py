@@ -6,17 +6,7 @@ or else the one that its name has in ``_SPELLINGS``, or else its own name in low
 
 from __future__ import annotations
 
-import sys
-
 from airflow_glue_plus.lineage.idiom import Action, Idiom
-from airflow_glue_plus.lineage.values.kinds import words
-
-#: Libraries that read and write only through the idioms. Any other might do anything with what it is given.
-KNOWN_LIBRARIES = sys.stdlib_module_names | words(
-    "pyspark awsglue awsgluedq awsglueml awsgluedi boto3 botocore pandas numpy pyarrow awswrangler delta "
-    "sqlalchemy requests sklearn scipy pydeequ great_expectations py4j dateutil pytz yaml matplotlib com org "
-    "java scala"
-)
 
 #: The names that libraries give to each role, in lower case.
 _SPELLINGS = {

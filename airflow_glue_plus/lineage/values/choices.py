@@ -81,7 +81,7 @@ def _identity(value: Value) -> object:
     """Return a key that is equal for two values if nothing is lost by keeping only one."""
     if isinstance(value, Unknown):
         options = id(value.options) if value.options else None
-        return value.reason, value.path, id(value.data), options
+        return value.reason, value.path, value.origin, id(value.data), options
     if isinstance(value, str | int | float):
         return type(value), value  # True equals 1, but is formatted differently.
     return id(value)

@@ -25,6 +25,12 @@ MAX_CHOICES = 32
 MAX_LENGTH = 1_000_000
 MAX_ITEMS = 10_000
 
+#: How ``Unknown.origin`` starts for a client of boto3, before its service, and for py4j's view of the JVM.
+AWS_CLIENT = "<aws>"
+JVM = "<jvm>"
+#: The whole origin of what is looked up by a name that only a run knows, and so may be any function.
+PICKED_BY_NAME = ("<picked>",)
+
 #: What Python raises when an operation is given the wrong thing.
 WRONG_USE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
 #: The types of single values that are computed by Python itself.
@@ -49,11 +55,14 @@ class Unknown:
     options: dict[str, Value] = field(default_factory=dict)
     #: The value of which it is an attribute.
     owner: Unknown | None = None
+    #: Whose code it is: the dotted name that was imported, with the first attributes after it. Empty if not known.
+    origin: tuple[str, ...] = ()
 
     @classmethod
     def imported(cls, dotted_name: str) -> Unknown:
         """Return a module, or a member of one, such as ``re.sub``."""
-        return cls("", tuple(dotted_name.split(".")))
+        parts = tuple(dotted_name.split("."))
+        return cls("", parts, origin=parts)
 
     @property
     def name(self) -> str:

@@ -25,13 +25,20 @@ from airflow_glue_plus.lineage.values.holes import (
     known_start,
 )
 from airflow_glue_plus.lineage.values.kinds import (
+    JVM,
+    MAX_CHOICES,
     MAX_ITEMS,
     MAX_LENGTH,
+    PICKED_BY_NAME,
     SCALARS,
     WRONG_USE,
     Alternative,
+    Bound,
     Choice,
+    Class,
     ColumnNames,
+    Function,
+    Instance,
     Items,
     Pieces,
     Unknown,
@@ -214,9 +221,14 @@ def dict_get(mapping: dict[Value, Value], key: Value, default: Value) -> Value:
     key = dict_key(key)
     if key in mapping:
         return mapping[key]
-    if reason := reason_of(key, *mapping):
-        return Unknown(reason, data=unknown_from(mapping).data)
-    return default
+    reason = reason_of(key, *mapping)
+    if not reason:
+        return default
+    are_handlers = [isinstance(value, Function | Bound | Class | Instance) for value in mapping.values()]
+    if 0 < len(mapping) < MAX_CHOICES and all(are_handlers):
+        return any_of([*mapping.values(), default] if isinstance(default, Function) else mapping.values())
+    origin = PICKED_BY_NAME if any(are_handlers) else ()
+    return Unknown(reason, data=unknown_from(mapping).data, origin=origin)
 
 
 def entries_of(value: Value) -> dict[Value, Value]:
@@ -301,7 +313,17 @@ def member_of(value: Unknown, name: str) -> Value:
     if name in BUILDERS and "platform" not in options:
         options = {}  # Each use of spark.read or df.write starts with no settings.
     path = (*value.path, name)[-MAX_PATH_LENGTH:]
-    return Unknown(value.reason, path, value.data, options, owner=value)
+    return Unknown(value.reason, path, value.data, options, owner=value, origin=_origin_of_member(value, name))
+
+
+def _origin_of_member(value: Unknown, name: str) -> tuple[str, ...]:
+    if name == "_jvm" or (name == "jvm" and value.name in ("_gateway", "gateway")):
+        return (JVM,)
+    if value.origin == PICKED_BY_NAME:
+        return ()
+    if value.origin and len(value.origin) < MAX_PATH_LENGTH:
+        return (*value.origin, name)
+    return value.origin
 
 
 def elements(value: Value) -> Items:

@@ -90,7 +90,7 @@ def test_a_long_chain_and_a_long_union_are_followed():
 def test_nothing_is_run(tmp_path):
     marker = tmp_path / "ran"
     touch = f"open({str(marker)!r}, 'w').write('x')"
-    assert follow(f"{touch}; exec({touch!r})").complete
+    assert summary(follow(f"{touch}; exec({touch!r})")) == "? ->"
     assert not marker.exists()
 
 

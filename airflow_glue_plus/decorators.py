@@ -8,22 +8,21 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from airflow_glue_plus import settings
-from airflow_glue_plus.aws.deployment import function_runner
+from airflow_glue_plus.aws.deployment import job_module
 from airflow_glue_plus.aws.deployment.assets import upload
 from airflow_glue_plus.aws.deployment.function_script import FunctionScript
 from airflow_glue_plus.aws.deployment.function_source import function_source
-from airflow_glue_plus.aws.runs.job_runs import JobRuns
+from airflow_glue_plus.aws.deployment.results import read_result
 from airflow_glue_plus.compat.decorators import KNOWN_CONTEXT_KEYS, DecoratedOperator, task_decorator_factory
 from airflow_glue_plus.compat.sdk import BaseOperator
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.arguments import check_arguments
 from airflow_glue_plus.jobs.base import Job, PythonJob, StreamingJob
+from airflow_glue_plus.jobs.reporting import results_folder
 from airflow_glue_plus.jobs.types import PySparkEtlJob
 from airflow_glue_plus.operators.job_input import refuse_secrets
 from airflow_glue_plus.operators.run_job import GlueRunJobOperator
 from airflow_glue_plus.paths.s3 import S3Uri
-from airflow_glue_plus.stored import check_version
 from airflow_glue_plus.work import RunsJob
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
         """Say what this task runs, reads and writes."""
         call = {"args": self.op_args, "kwargs": self.op_kwargs}
         if self._call:  # this has the context's values too
-            call = function_runner.loads(self._call)
+            call = job_module.loads(self._call)
         source = function_source(self._script, call["args"], call["kwargs"])
         run = super().glue_work()
         return run._replace(source=source, stores_result=self._script.returns, script_text=self._script.text)
@@ -77,8 +76,9 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
         self.job = self.job.changed(script=script)
         call = json.loads(self._call)
         if self._script.returns:  # each run has a place of its own, so that none can return another's result
-            call["result"] = S3Uri.parse(f"{self._assets}/results/{self.job.name}/{self._lifecycle.ticket.marker}.json")
-        self.arguments = {**(self.arguments or {}), function_runner.ARGUMENT: function_runner.pack(json.dumps(call))}
+            folder = results_folder(self._assets, self.job.name)
+            call["result"] = S3Uri.parse(f"{folder}/{self._lifecycle.ticket.marker}.json")
+        self.arguments = {**(self.arguments or {}), job_module.CALL_ARGUMENT: job_module.pack(json.dumps(call))}
         return super()._request(context)
 
     def execute(self, context: Context) -> Any:
@@ -97,45 +97,39 @@ class _GlueJobDecoratedOperator(DecoratedOperator, GlueRunJobOperator):
         keywords = {**self.op_kwargs, **{name: context.get(name) for name in wanted}}
         named = signature.bind_partial(*self.op_args, **keywords).arguments
         try:
-            texts = dict(_texts("", {name: function_runner.encode(value, name) for name, value in named.items()}))
-            check_arguments({name: function_runner.encode(value, name) for name, value in (named | keywords).items()})
+            texts = dict(_texts("", {name: job_module.encode(value, name) for name, value in named.items()}))
+            check_arguments({name: job_module.encode(value, name) for name, value in (named | keywords).items()})
         except (TypeError, ValueError) as error:
             self.job.refuse("the argument", str(error))
         refuse_secrets(self.job, texts)
         call = {"args": list(self.op_args), "kwargs": keywords}
-        return json.dumps(function_runner.encode(call, "call"))
+        return json.dumps(job_module.encode(call, "call"))
 
     @property
     def _assets(self) -> str:
-        assets = self.job.assets or settings.assets()
+        assets = self._job_assets()
         if not assets:
             self.job.refuse(
                 "the function's script",
                 "needs a place in S3. Pass assets='s3://bucket/prefix/', or set `assets` in the [glue_plus] section "
                 "(AIRFLOW__GLUE_PLUS__ASSETS).",
             )
-        return assets.rstrip("/")
+        return assets
 
     def _finish(self, context: Context, status: RunStatus) -> Any:
         super()._finish(context, status)
         if not self._script.returns:
             return None
-        aws = self._aws
-        runs = JobRuns(aws, self.job.name)
-        # The run says where it put its result, as an earlier try may have started it.
-        arguments = aws.persist(lambda: runs.arguments(str(self._lifecycle.ticket.run_id)))
-        bucket, key = function_runner.unpack(arguments[f"--{function_runner.ARGUMENT}"])["result"]
-        uri = str(S3Uri(bucket, key))
-        content = aws.find(lambda: aws.s3.get_object(Bucket=bucket, Key=key)["Body"].read(), uri, "s3")
-        if content is None:
-            raise runs.failure(
+        call = job_module.unpack(self._started_arguments()[f"--{job_module.CALL_ARGUMENT}"])
+        uri = str(S3Uri(*call["result"]))
+        stored = read_result(self._aws, uri, status)
+        if stored is None:
+            raise self._lifecycle.remote.failure(
                 f"Run {status.run_id} of job {self.job.name!r} succeeded, but left no result at {uri}. "
                 "The function must end by returning, not by sys.exit().",
                 status,
             )
-        document = function_runner.loads(content)
-        check_version(f"result, {uri},", document["version"])
-        return document["value"]
+        return stored.value
 
 
 def _job_options(kwargs: Mapping[str, Any]) -> dict[str, Any]:

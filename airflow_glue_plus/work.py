@@ -59,6 +59,8 @@ class RunsJob(NamedTuple):
     stores_result: bool = False
     #: For such a function, the script that the task uploads.
     script_text: str | None = None
+    #: Whether the script reports results. Text is the S3 prefix for them, in place of the job's assets.
+    results: bool | str = False
 
 
 class WatchesJob(NamedTuple):

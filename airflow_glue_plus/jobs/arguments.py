@@ -22,7 +22,8 @@ from airflow_glue_plus.options.descriptions import FrozenDict, holds_pending, is
 from airflow_glue_plus.options.sensitive import is_secret
 
 MARKER = "--glue_plus_marker"  # the argument by which a task finds its own run
-RESERVED = ("--debug", "--mode", "--JOB_NAME", "--endpoint", MARKER)
+RESULT_PLACE = "--glue_plus_result"  # the S3 URI at which a run leaves what it reports
+RESERVED = ("--debug", "--mode", "--JOB_NAME", "--endpoint", MARKER, RESULT_PLACE)
 SIZE_LIMIT = 260_000  # bytes, for all names and values together
 CONF = "--conf"
 EXTENSIONS = "spark.sql.extensions"

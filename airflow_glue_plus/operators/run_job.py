@@ -11,18 +11,22 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from airflow_glue_plus import settings
 from airflow_glue_plus.aws.client.console import logs_url
+from airflow_glue_plus.aws.client.faults import CallError, Fault
 from airflow_glue_plus.aws.deployment.jobs import get_job
 from airflow_glue_plus.aws.deployment.ownership import Adopt, check_adopt
+from airflow_glue_plus.aws.deployment.results import read_report, reporting_arguments
 from airflow_glue_plus.aws.deployment.unchanged import broken, expect_job
 from airflow_glue_plus.aws.runs.job_runs import JobRuns, StreamingJobRuns
 from airflow_glue_plus.aws.runs.logs import LogTail, log_group_stem, stream_prefix
 from airflow_glue_plus.compat.sdk import AssetAlias
-from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.jobs.arguments import merge_arguments
+from airflow_glue_plus.errors import AwsError, InputError
+from airflow_glue_plus.jobs.arguments import RESULT_PLACE, merge_arguments
 from airflow_glue_plus.jobs.base import Job
 from airflow_glue_plus.jobs.cost import summary
 from airflow_glue_plus.jobs.facts import STREAMING_COMMAND, WorkerType
+from airflow_glue_plus.jobs.fields import s3_prefix
 from airflow_glue_plus.jobs.option_places import overlay
+from airflow_glue_plus.jobs.reporting import check_ends
 from airflow_glue_plus.jobs.run_options import RunOptions
 from airflow_glue_plus.jobs.start_report import arguments_of_run, started_with
 from airflow_glue_plus.jobs.templated import overridden_paths
@@ -32,7 +36,7 @@ from airflow_glue_plus.operators.job_input import JobLike, declared_job, deploy,
 from airflow_glue_plus.operators.job_lineage import LineageReporter
 from airflow_glue_plus.operators.late_arguments import FromParam
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
-from airflow_glue_plus.options.descriptions import is_blank
+from airflow_glue_plus.options.descriptions import is_blank, is_pending
 from airflow_glue_plus.publish.options import LineageOptions
 from airflow_glue_plus.work import RunsJob, as_text
 
@@ -45,6 +49,7 @@ log = logging.getLogger(__name__)
 
 _OPTIONS = tuple(field.name for field in dataclasses.fields(RunOptions) if field.name != "name")
 _LOG_GROUPS = {"output": ("output",), "all": ("output", "error"), "off": ()}
+_NO_MODULE = "No module named 'glue_plus'"
 # Parameters of the Amazon provider's GlueJobOperator, and what stands for them here.
 _INSTEAD = {
     "script_args": "arguments",
@@ -64,7 +69,8 @@ class GlueRunJobOperator(GlueBaseRunOperator):
 
     The result is a dict with ``job``, ``run_id``, ``state``, ``attempts``, ``duration`` (seconds), ``dpu_seconds``,
     ``estimated_cost`` and ``currency``, summed over Glue's and Airflow's retries. The XCom key ``summary`` has the same
-    dict, and is set when the run fails too, as are ``run_id`` and ``state``.
+    dict, and is set when the run fails too, as are ``run_id`` and ``state``. With ``results``, the task's result also
+    has the key ``result``, which is an XCom of its own too: ``task.output["result"]``.
 
     :param job: A description, which is created or brought up to date first, or the name of a job, which is only run.
         (templated)
@@ -82,10 +88,13 @@ class GlueRunJobOperator(GlueBaseRunOperator):
         ``"replace"`` whatever it has, also from another DAG.
     :param logs: What to copy into the task's log: the script's ``output``, ``all`` (the error log too), or ``off``.
     :param wait_for_completion: With False, the task ends as soon as the run has started.
+    :param results: Whether to fetch what the script passes to ``report``, which it gets by
+        ``from glue_plus import report``. An S3 prefix keeps the files for that there, and not in the job's ``assets``.
+        (templated)
     :param lineage: Whether to read the script for what the run reads and writes, or ``LineageOptions``. (templated)
     """
 
-    template_fields: Sequence[str] = ("job", *_OPTIONS, "lineage", *GlueBaseRunOperator.template_fields)
+    template_fields: Sequence[str] = ("job", *_OPTIONS, "results", "lineage", *GlueBaseRunOperator.template_fields)
     template_fields_renderers = {"job": "py", "arguments": "json", "spark_conf": "json", "api_overrides": "json"}  # noqa: RUF012
     operator_extra_links = (GlueConsoleLink(), GlueLogsLink())
 
@@ -106,6 +115,7 @@ class GlueRunJobOperator(GlueBaseRunOperator):
         adopt: Adopt = False,
         logs: Literal["output", "all", "off"] = "output",
         wait_for_completion: bool = True,
+        results: bool | str = False,
         lineage: LineageOptions | bool = True,
         **kwargs: Any,
     ) -> None:
@@ -127,6 +137,7 @@ class GlueRunJobOperator(GlueBaseRunOperator):
         self.adopt = check_adopt(self.task_id, adopt)
         self.logs = logs
         self.wait_for_completion = wait_for_completion
+        self.results = results
         self.lineage = lineage
         self._started_with: str | None = None
         self._alias: AssetAlias | None = None
@@ -138,6 +149,8 @@ class GlueRunJobOperator(GlueBaseRunOperator):
             self.outlets = [*self.outlets, self._alias]
         if logs not in _LOG_GROUPS:
             raise InputError(f"Task {self.task_id!r}: logs must be one of {', '.join(_LOG_GROUPS)}, not {logs!r}")
+        if not is_pending(results):
+            self._check_results()
         options = self._given_options()
         if isinstance(job, Job):
             options.check_for(settings.environment().complete(job))
@@ -154,16 +167,31 @@ class GlueRunJobOperator(GlueBaseRunOperator):
             inputs=self._lineage_options.inputs,
             outputs=self._lineage_options.outputs,
             idioms=self._lineage_options.idioms,
+            results=self.results if isinstance(self.results, bool) else as_text(self.results),
         )
 
     def execute(self, context: Context) -> Any:
         refuse_secrets(self.job, self._options.options())
+        self._check_results()
         settings.prices()  # a mistake there should show before the run, not after it
         return self._run_in_glue(context)
 
     def get_openlineage_facets_on_start(self) -> Facets | None:
         """Give Airflow's OpenLineage provider the job's datasets. The other events use this too."""
         return self._reporter.facets() if self.lineage else None
+
+    def _check_results(self) -> None:
+        if self.results is False:
+            return
+        if self.results is not True:
+            try:
+                s3_prefix(self.results)
+            except ValueError as problem:
+                raise InputError(f"Task {self.task_id!r}: results, if it is not True or False, {problem}") from None
+        if not self.wait_for_completion:
+            raise InputError(f"Task {self.task_id!r}: results need a task that waits. Leave wait_for_completion out.")
+        if isinstance(self.job, Job):
+            check_ends(self.job.name, self.job.command)
 
     def _usual_arguments(self) -> Mapping[str, Any]:
         """Return the arguments, with the value that every scheduled run has for each property of a workflow."""
@@ -209,8 +237,25 @@ class GlueRunJobOperator(GlueBaseRunOperator):
             request = self._deploy_and_request(self.job, context)
         else:
             request = self._request_by_name(context)
+        if self.results:
+            request = overlay(request, {"Arguments": self._reporting_arguments(request["Arguments"])})
         self._started_with = started_with(self._definition, request)
         return request
+
+    def _reporting_arguments(self, own: Mapping[str, str]) -> dict[str, str]:
+        name = job_name(self.job)
+        prefix = self.results if isinstance(self.results, str) else self._job_assets()
+        if not prefix:
+            raise InputError(
+                f"Job {name!r}: results need a place in S3. Pass results='s3://bucket/prefix/', or set `assets` in "
+                "the [glue_plus] section (AIRFLOW__GLUE_PLUS__ASSETS)."
+            )
+        return reporting_arguments(self._aws, name, self._definition, own, prefix, self._lifecycle.ticket.marker)
+
+    def _job_assets(self) -> str | None:
+        if isinstance(self.job, Job) and self.job.assets:
+            return self.job.assets
+        return settings.assets()
 
     def _deploy_and_request(self, job: Job, context: Context) -> Mapping[str, Any]:
         self._options.check_for(job)
@@ -272,5 +317,31 @@ class GlueRunJobOperator(GlueBaseRunOperator):
             )
         if self.lineage:
             self._reporter.report(context, status)
+        if not self.results and _NO_MODULE in status.reason:
+            status = dataclasses.replace(status, reason=f"{status.reason} (Give the task results=True to send it.)")
         self._raise_unless_ok(status)
-        return result
+        if not self.results:
+            return result
+        reported = self._reported(status)
+        context["ti"].xcom_push("result", reported)
+        return {**result, "result": reported}
+
+    def _started_arguments(self) -> Mapping[str, str]:
+        """Return the run's own arguments. They are asked of Glue, as an earlier try may have started the run."""
+        runs = JobRuns(self._aws, job_name(self.job))
+        return self._aws.persist(lambda: runs.arguments(str(self._lifecycle.ticket.run_id)))
+
+    def _reported(self, status: RunStatus) -> dict[str, Any]:
+        """Return what the script of a run that succeeded has reported."""
+        uri = self._started_arguments().get(RESULT_PLACE)
+        if not uri:
+            raise InputError(f"Run {status.run_id} was started before the task had results. Clear the task.")
+        try:
+            reported = read_report(self._aws, uri, status)
+        except CallError as error:
+            if error.fault is not Fault.DENIED:
+                raise
+            raise AwsError(f"{error} If the script reported nothing, S3 says so only with s3:ListBucket.") from None
+        if reported is None:
+            log.warning("Run %s did not call report(), so its result is empty.", status.run_id)
+        return reported or {}

@@ -1,7 +1,7 @@
 """A self-contained Python function as the script of a job, for ``@task.glue_job``.
 
 The script is the function's own text, inside a ``define()`` that returns it, followed by the text of
-function_runner.py. Its hash names it in S3, so any change to either redeploys the job.
+job_module.py. Its hash names it in S3, so any change to either redeploys the job.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from airflow_glue_plus.aws.deployment import function_runner
+from airflow_glue_plus.aws.deployment import job_module
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.jobs.base import Job, SparkJob
 from airflow_glue_plus.jobs.facts import GlueVersion
@@ -49,7 +49,7 @@ class FunctionScript:
         _check_names(name, function, definition)
         text = (
             f"# Made by @task.glue_job from the function {name}. A change here is lost at the task's next run.\n"
-            f"{definition}\n\n{inspect.getsource(function_runner)}\n\n"
+            f"{definition}\n\n{inspect.getsource(job_module)}\n\n"
             'if __name__ == "__main__":\n    run(define())\n'
         )
         returns = any(_returns_a_value(part) for part in _own_nodes(node))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from airflow_glue_plus.aws.deployment import function_runner
+from airflow_glue_plus.aws.deployment import job_module
 from airflow_glue_plus.aws.deployment.function_script import FunctionScript
 from airflow_glue_plus.options.descriptions import is_pending
 
@@ -17,7 +17,7 @@ def function_source(script: FunctionScript, args: Any, kwargs: Any) -> bytes:
     """
     if is_pending(kwargs):
         kwargs = {}
-    definition = script.text.partition(inspect.getsource(function_runner))[0]
+    definition = script.text.partition(inspect.getsource(job_module))[0]
     return f"{definition}\ndefine()(*{_literal(args)}, **{_literal(kwargs)})\n".encode()
 
 

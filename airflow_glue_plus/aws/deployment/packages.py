@@ -36,16 +36,21 @@ def pack(package: Package, folder: Path) -> bytes:
     path = folder / package.path
     is_one_module = path.suffix == ".py"
     files = {path.name: read_local_file(path)} if is_one_module else package_files(path)
-    if package.packing is Packing.WHEEL:
-        return archive(files | _wheel_metadata(package.distribution, files))
-    if package.packing is Packing.RAY_ZIP:
-        return archive(_with_folders({RAY_TOP_FOLDER + name: content for name, content in files.items()}))
     for name in files:
-        if name.endswith((".so", ".pyd")):
+        if package.packing is Packing.ZIP and name.endswith((".so", ".pyd")):
             raise InputError(
                 f"{path} holds compiled code, {name}, which Spark cannot import from a zip. "
                 "Build a wheel for Linux, and put it in python_modules."
             )
+    return pack_files(package, files)
+
+
+def pack_files(package: Package, files: Mapping[str, bytes]) -> bytes:
+    """Return the archive of a package that has these files."""
+    if package.packing is Packing.WHEEL:
+        return archive({**files, **_wheel_metadata(package.distribution, files)})
+    if package.packing is Packing.RAY_ZIP:
+        files = {RAY_TOP_FOLDER + name: content for name, content in files.items()}
     return archive(_with_folders(files))
 
 

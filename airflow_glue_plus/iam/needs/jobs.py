@@ -12,6 +12,7 @@ from airflow_glue_plus.iam.data import Grants
 from airflow_glue_plus.iam.jobs import JobGrants
 from airflow_glue_plus.iam.needs.base import Needs, RoleNeeds
 from airflow_glue_plus.iam.policy import ANY, Policy, Right
+from airflow_glue_plus.jobs.reporting import MODULE_FILES, results_folder
 from airflow_glue_plus.lineage import Dataset
 from airflow_glue_plus.paths.s3 import without_scheme
 
@@ -46,7 +47,11 @@ class RunJobNeeds(Needs[work.RunsJob]):
             self.job.log_reader()
         if self.work.reads_lineage:
             self.job.lineage_reader()
-        self._results(may.READ_FILES)
+        self._function_result(may.READ_FILES)
+        if prefix := self._reporting_prefix():
+            self._reports(prefix, of_module=may.UPLOAD_CODE, of_results=may.READ_FILES)
+            # Without this, S3 answers "access denied" for the file of a script that never reported.
+            self.policy.allow(may.LIST_BUCKETS, prefix.partition("/")[0])
 
     def roles(self) -> Iterator[RoleNeeds]:
         if self.job.definition:
@@ -54,13 +59,30 @@ class RunJobNeeds(Needs[work.RunsJob]):
 
     def _job_role(self) -> None:
         self.job.own_role()
-        self._results(may.WRITE_FILES)
+        self._function_result(may.WRITE_FILES)
+        if prefix := self._reporting_prefix():
+            self._reports(prefix, of_module=may.READ_CODE, of_results=may.WRITE_FILES)
 
-    def _results(self, right: Right) -> None:
+    def _reporting_prefix(self) -> str | None:
+        """Return ``bucket/prefix`` of the files through which the script reports, if it does and that is known."""
+        if not self.work.results:
+            return None
+        prefix = self.work.results if isinstance(self.work.results, str) else self.job.assets
+        if not prefix:
+            self.policy.leave_out("Its results have no place in S3. Give results= a prefix, or set [glue_plus] assets.")
+            return None
+        if not self.policy.knows(prefix):
+            return None
+        return without_scheme(prefix).rstrip("/")
+
+    def _reports(self, prefix: str, *, of_module: Right, of_results: Right) -> None:
+        self.policy.allow(of_module, *(f"{prefix}/{ANY}/{name}" for name in MODULE_FILES))
+        self.policy.allow(of_results, f"{results_folder(prefix, self.job.name)}/{ANY}")
+
+    def _function_result(self, right: Right) -> None:
         """Grant on the place in S3 through which a function that runs as a job hands its result back."""
         if self.work.stores_result and self.job.assets:
-            assets = without_scheme(self.job.assets).rstrip("/")
-            self.policy.allow(right, f"{assets}/results/{self.job.name}/{ANY}")
+            self.policy.allow(right, f"{results_folder(without_scheme(self.job.assets), self.job.name)}/{ANY}")
 
 
 def _grants_of_run(grants: Grants, run: work.RunsJob) -> JobGrants:

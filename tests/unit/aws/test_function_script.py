@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_glue_plus import PySparkEtlJob, PythonShellJob, RayJob
-from airflow_glue_plus.aws.deployment import function_runner
+from airflow_glue_plus.aws.deployment import job_module
 from airflow_glue_plus.aws.deployment.function_script import FunctionScript
 from airflow_glue_plus.errors import InputError
 
@@ -103,7 +103,7 @@ def test_syntax_is_checked_against_the_jobs_python():
     for job in (PythonShellJob("a", **options), RayJob("a", **options)):
         with pytest.raises(InputError, match=r"must run on Python 3\.9.*Pattern matching"):
             script.check_for(job)
-    ast.parse(Path(function_runner.__file__).read_text(), feature_version=(3, 7))
+    ast.parse(Path(job_module.__file__).read_text(), feature_version=(3, 7))
 
 
 def test_only_its_own_return_counts():
@@ -125,7 +125,7 @@ def test_a_ray_job_finds_the_call_in_its_environment(monkeypatch):
     calls = []
     monkeypatch.setattr(sys, "argv", ["script.py"])
     monkeypatch.setenv("glue_plus_call", '{"args": [1], "kwargs": {"b": 2}}')
-    function_runner.run(lambda a, b: calls.append((a, b)))
+    job_module.run(lambda a, b: calls.append((a, b)))
     assert calls == [(1, 2)]
 
 
@@ -144,19 +144,19 @@ SCALARS = st.one_of(
 
 @given(st.recursive(SCALARS, lambda v: st.lists(v) | st.tuples(v, v) | st.dictionaries(KEYS, v), max_leaves=8))
 def test_values_arrive_as_they_left(value):
-    assert function_runner.loads(json.dumps(function_runner.encode(value, "a"))) == value
+    assert job_module.loads(json.dumps(job_module.encode(value, "a"))) == value
 
 
 def test_a_stored_result_opens():
     sample = Path(__file__).parents[2] / "formats" / "function-result-v1.json"
     value = {"rows": 3, "day": date(2026, 1, 31), "by_month": {1: Decimal("2.50")}}
-    assert function_runner.loads(sample.read_bytes()) == {"version": function_runner.VERSION, "value": value}
+    assert job_module.loads(sample.read_bytes()) == {"version": job_module.VERSION, "value": value}
 
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_call_opens(version):
     sample = Path(__file__).parents[2] / "formats" / f"function-call-v{version}.json"
 
-    call = function_runner.unpack(json.loads(sample.read_text())["--glue_plus_call"])
+    call = job_module.unpack(json.loads(sample.read_text())["--glue_plus_call"])
 
     assert (call["args"][0].isoformat(), call["result"]) == ("2026-01-31", ["jobs", "assets/results/j/1.json"])

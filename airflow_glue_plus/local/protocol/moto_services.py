@@ -10,6 +10,7 @@ import io
 import json
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ from werkzeug.wrappers import Request, Response
 
 from airflow_glue_plus.local.protocol.calls import SERVICE_KEY
 from airflow_glue_plus.local.protocol.replies import JSON_CONTENT_TYPE, ApiError, Json, unsupported
+from airflow_glue_plus.local.protocol.write_capacity import ItemChange, consumed_capacity, written_items
 
 if TYPE_CHECKING:
     from moto.moto_server.werkzeug_app import DomainDispatcherApplication
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 # moto also answers for sessions, ML transforms and more, but only pretends to run them.
 CATALOG = re.compile("Database|Table|Partition|Connection|Registr|Schema|Security|Encryption|ResourcePolicy|Tag|Untag")
 DYNAMODB_COMPARISONS = ("OpLessThan", "OpLessThanOrEqual", "OpGreaterThan", "OpGreaterThanOrEqual", "FuncBetween")
+DYNAMODB_WRITES = ("put_item", "update_item", "delete_item", "batch_write_item", "transact_write_items")
 
 
 @cache
@@ -39,17 +42,57 @@ def _application() -> DomainDispatcherApplication:
 
 @cache
 def _mend_dynamodb() -> None:
-    """In DynamoDB, a comparison of two types is false. moto raises, and the client would retry that for minutes."""
-    from moto.dynamodb import comparisons
-
-    def false_if_types_differ(wrapped: Callable[..., bool], _test: object, args: Any, kwargs: Any) -> bool:
-        try:
-            return wrapped(*args, **kwargs)
-        except TypeError:
-            return False
+    from moto.dynamodb import comparisons, responses
 
     for comparison in DYNAMODB_COMPARISONS:
-        wrapt.wrap_function_wrapper(comparisons, f"{comparison}.expr", false_if_types_differ)
+        wrapt.wrap_function_wrapper(comparisons, f"{comparison}.expr", _false_if_types_differ)
+    for write in DYNAMODB_WRITES:
+        wrapt.wrap_function_wrapper(responses, f"DynamoHandler.{write}", _with_true_capacity)
+
+
+def _false_if_types_differ(wrapped: Callable[..., bool], _test: object, args: Any, kwargs: Any) -> bool:
+    """In DynamoDB, a comparison of two types is false. moto raises, and the client would retry that for minutes."""
+    try:
+        return wrapped(*args, **kwargs)
+    except TypeError:
+        return False
+
+
+def _with_true_capacity(wrapped: Callable[..., Any], handler: Any, args: Any, kwargs: Any) -> Any:
+    """Carry out a write. Its reply says what it consumed if the request asks, and only then."""
+    request, backend = handler.body, handler.dynamodb_backend
+    detail = request.get("ReturnConsumedCapacity")
+    if detail not in ("TOTAL", "INDEXES"):
+        reply = wrapped(*args, **kwargs)
+        reply.result.pop("ConsumedCapacity", None)
+        return reply
+    try:
+        targets = list(written_items(request))
+        earlier = [_stored_item(backend, table, key) for table, key in targets]
+    except Exception:  # the request is wrong, and the write says so in DynamoDB's words
+        return wrapped(*args, **kwargs)
+
+    reply = wrapped(*args, **kwargs)
+    changes = defaultdict(list)
+    for (table, key), before in zip(targets, earlier, strict=True):
+        changes[table].append(ItemChange(before, _stored_item(backend, table, key)))
+    consumed = [
+        consumed_capacity(
+            backend.get_table(table).describe("Table")["Table"],
+            of_table,
+            by_index=detail == "INDEXES",
+            in_transaction="TransactItems" in request,
+        )
+        for table, of_table in changes.items()
+    ]
+    is_single = "TableName" in request
+    reply.result["ConsumedCapacity"] = consumed[0] if is_single else consumed
+    return reply
+
+
+def _stored_item(backend: Any, table: str, key: Json) -> Json:
+    item = backend.get_item(table, key)
+    return item.to_json()["Attributes"] if item else {}
 
 
 def forward(request: Request, name: str) -> Response:

@@ -24,12 +24,14 @@ only where each of its columns comes from. For::
 
 Each part imports only those above it in this list. Start reading at ``values``, and then at ``interpreter``.
 
+- ``urls/``: the grammars of databases' URLs.
 - ``model``, ``endpoint``, ``idiom``, ``render``: the public values, and how they are printed.
 - ``values/``: what a variable can hold, such as a frame, a string that is known in part, or a choice of values.
+- ``documents``, ``fetching``: the files and lists from which a script takes names.
 - ``datasets/``: names the datasets, and collects the result.
 - ``machine``: the interpreter's state, and how both sides of a branch are followed.
 - ``sql/``: follows SQL.
-- ``io/``: the library calls that read and write.
+- ``io/``: the library calls that read and write, and the report of those that are not known.
 - ``frames/``: what the methods of Spark, Glue and pandas do to columns.
 - ``interpreter/``: follows Python.
 - ``scala/``, ``studio``: rewrite Scala as Python, and add what Glue Studio says about a job.

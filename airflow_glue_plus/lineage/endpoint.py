@@ -6,7 +6,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from airflow_glue_plus.lineage.urls.keywords import keywords_of, read_keywords
+from airflow_glue_plus.lineage.urls.oracle import read_oracle
+from airflow_glue_plus.lineage.urls.parts import UNKNOWN_PART, UnreadableUrl, UrlParts
+from airflow_glue_plus.lineage.urls.vendors import GRAMMARS, URI, USUAL, read_url
 
 #: How URLs, drivers, Spark formats and Glue's connection types spell each platform.
 PLATFORMS = {
@@ -24,33 +29,30 @@ PLATFORMS = {
     "vertica": ("vertica",),
     "bigquery": ("bigquery",),
     "clickhouse": ("clickhouse",),
+    "cassandra": ("cassandra",),
+    "trino": ("trino",),
+    "presto": ("presto",),
+    "hive": ("hive2",),
     "sqlite": ("sqlite", "sqlite3"),
 }
 SPELLINGS = {spelling: platform for platform, spellings in PLATFORMS.items() for spelling in spellings}
 DEFAULT_SCHEMAS = {"postgres": "public", "redshift": "public", "mssql": "dbo"}
 #: Platforms whose full names are ``database.table``.
-WITHOUT_SCHEMAS = frozenset({"mysql", "mongodb", "teradata", "clickhouse"})
-#: Stands in a URL for a part that is not known.
-UNKNOWN_PART = "\0"
+WITHOUT_SCHEMAS = frozenset({"mysql", "mongodb", "teradata", "clickhouse", "cassandra", "hive"})
+#: A longer URL is not read. A TNS descriptor with many addresses has a few thousand characters.
+MAX_URL_LENGTH = 10_000
 
-#: Up to the address, in ``jdbc:mysql://``, ``mysql+pymysql://``, ``jdbc:oracle:thin:@`` and ``jdbc:oracle:thin:u/p@``.
-_SCHEME = re.compile(
-    r"(?:jdbc(?:-secretsmanager)?:)?([a-z][a-z0-9_]*)[a-z0-9_+:-]*?(?:://|:@/{0,2}|:(?=[^:/@]*/[^@]*@))", re.I
-)
-#: The first host, SQL Server's ``\instance``, the port, further hosts, and then ``/database`` or Oracle's ``:sid``.
-_ADDRESS = re.compile(
-    r"(?P<host>[^:/;?,\\]*)(?:\\[^:/;?]*)?(?::(?P<port>[\d\0]+))?(?:,[^/;?]*)?(?:[/:](?P<path>[^;?:]*))?"
-)
-_PARAMETER = re.compile(
-    r"[;?&(]\s*(databasename|database|dbname|db|schema|currentschema|service_name|sid)=([^;&)]*)", re.I
-)
-#: The parameters that name the database, in the order in which they count.
-_DATABASE_PARAMETERS = ("databasename", "database", "dbname", "db", "service_name", "sid")
-#: An address and then a parameter, all before the first "@".
-_STARTS_WITH_ADDRESS = re.compile(r"[^@:;?]*(:[\d\0]+)?(/[^@;?]*)?[;?][^@]*=")
+#: ``jdbc:``, any drivers that only wrap another, and the driver that decides the grammar.
+_JDBC = re.compile(r"jdbc(?:-secretsmanager)?:(?:(?:aws-wrapper|p6spy|log4jdbc|otel):)*(?P<driver>[\w+-]*):?", re.I)
+#: What stands between the driver and the hosts, as in ``jdbc:mysql:loadbalance://`` and ``jdbc:redshift:iam://``.
+_MODES = re.compile(r"(?:[a-z]+:){0,2}//", re.I)
+_ORACLE_MODE = re.compile(r"^(?:thin|oci8?):?", re.I)
+#: ``mysql://``, or with SQLAlchemy's driver, ``mysql+pymysql://``.
+_URI_SCHEME = re.compile(r"(?P<driver>[a-z]\w*)[\w+-]*://", re.I)
+_KEYWORD = re.compile(r"[\w \0]+=")
+#: Short names that mean a platform only as the driver of a JDBC URL.
+_DRIVERS = {"ch": "clickhouse", "databricks": "databricks"}
 _REDSHIFT_HOST = re.compile(r"\.redshift(-serverless)?\.amazonaws\.")
-_NAME = re.compile(r"[\w.$#-]+")
-_MAX_PORT_DIGITS = 5
 
 
 def platform_of(spelling: str) -> str | None:
@@ -70,33 +72,26 @@ class Endpoint:
     port: int | None = None
     database: str | None = None
     schema: str | None = None
+    #: The rest of a search path, in which a table is sought if ``schema`` lacks it.
+    later_schemas: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    #: Why the URL could not be read, if it could not. Then only the platform is known.
+    problem: str | None = field(default=None, kw_only=True, repr=False)
 
     @classmethod
     def from_url(cls, url: str) -> Endpoint:
-        """Read a JDBC, SQLAlchemy or MongoDB URL."""
+        """Read a JDBC, SQLAlchemy or MongoDB URL, or a connection string of libpq or ODBC."""
         url = url.strip()
-        scheme = _SCHEME.match(url)
-        if not scheme:
-            if url.startswith("jdbc:"):  # The rest may be unknown, and still the driver is named.
-                driver = url.removeprefix("jdbc:").partition(":")[0]
-                return cls(platform_of(driver) or "jdbc")
-            return cls()
-        rest = _without_credentials(scheme[0], url[scheme.end() :])
-        address = _ADDRESS.match(rest)
-        host, port, path = address.groups() if address else (None, None, None)
-        parameters = {key.lower(): value for key, value in _PARAMETER.findall(rest)}
-        databases = [parameters[key] for key in _DATABASE_PARAMETERS if key in parameters]
-
-        platform = platform_of(scheme[1]) or "jdbc"
-        if platform == "postgres" and host and _REDSHIFT_HOST.search(host):
+        platform = _platform_in(url[:MAX_URL_LENGTH])
+        try:
+            parts = _read(platform, url)
+        except UnreadableUrl as error:
+            if UNKNOWN_PART in url:  # The unknown part may be just what the grammar misses.
+                return cls(platform)
+            return cls(platform, problem=str(error))
+        if platform == "postgres" and _REDSHIFT_HOST.search(parts.host or ""):
             platform = "redshift"
-        return cls(
-            platform=platform,
-            host=_plain_name(host),
-            port=_port_number(port),
-            database=_plain_name(databases[0] if databases else path),
-            schema=_plain_name(parameters.get("schema") or parameters.get("currentschema")),
-        )
+        schema = parts.schemas[0] if parts.schemas else None
+        return cls(platform, parts.host, parts.port, parts.database, schema, later_schemas=parts.schemas[1:])
 
     def filled_from(self, other: Endpoint) -> Endpoint:
         """Return this endpoint, with what only the other knows."""
@@ -106,6 +101,8 @@ class Endpoint:
             self.port or other.port,
             self.database or other.database,
             self.schema or other.schema,
+            later_schemas=self.later_schemas if self.schema else other.later_schemas,
+            problem=self.problem or other.problem,
         )
 
     def qualify(self, parts: list[str]) -> str:
@@ -124,22 +121,38 @@ class Endpoint:
         return ".".join(parts)
 
 
-def _without_credentials(scheme: str, rest: str) -> str:
-    """Return what follows a URL's scheme, without any user and password before the address."""
-    if "@" not in rest or "@" in scheme:
-        return rest
-    if scheme.endswith("/") and _STARTS_WITH_ADDRESS.match(rest):  # The "@" is in a parameter.
-        return rest
-    return rest.rpartition("@")[2].lstrip("/")  # A password may hold any character, so all up to the last "@" goes.
+def _platform_in(url: str) -> str:
+    """Return the platform that a URL's scheme or a connection string's driver names, or "jdbc"."""
+    if scheme := _JDBC.match(url) or _URI_SCHEME.match(url):
+        driver = scheme["driver"].lower()
+        return _DRIVERS.get(driver) or platform_of(driver) or "jdbc"
+    if "sql server" in keywords_of(url).get("driver", "").lower():
+        return "mssql"
+    return "jdbc"
 
 
-def _port_number(text: str | None) -> int | None:
-    if text and text.isdigit() and len(text) <= _MAX_PORT_DIGITS:
-        return int(text)
-    return None
+def _read(platform: str, url: str) -> UrlParts:
+    """Read a URL by the grammar that its start calls for. Text that is no URL at all says nothing."""
+    if len(url) > MAX_URL_LENGTH:
+        raise UnreadableUrl(f"it has more than {MAX_URL_LENGTH:,} characters")
+    if platform == "sqlite":  # It has a file, and no server.
+        return UrlParts()
+    if jdbc := _JDBC.match(url):
+        return _read_jdbc(platform, jdbc["driver"].lower(), url[jdbc.end() :])
+    if scheme := _URI_SCHEME.match(url):
+        return read_url(platform, URI, url[scheme.end() :])
+    if _KEYWORD.match(url):
+        return read_keywords(url)
+    return UrlParts()
 
 
-def _plain_name(text: str | None) -> str | None:
-    """Return a part of a URL if it is known in full and looks like a name."""
-    name = (text or "").strip("/")
-    return name if _NAME.fullmatch(name) else None
+def _read_jdbc(platform: str, driver: str, text: str) -> UrlParts:
+    """Read what follows the driver's name."""
+    if platform == "oracle":
+        return read_oracle(_ORACLE_MODE.sub("", text))
+    grammar = GRAMMARS.get(driver) or GRAMMARS.get(platform, USUAL)
+    if modes := _MODES.match(text):
+        return read_url(platform, grammar, text[modes.end() :])
+    if platform == "postgres":  # jdbc:postgresql:shop names only the database.
+        return read_url(platform, grammar, f"/{text}")
+    raise UnreadableUrl("its driver's grammar is not known")

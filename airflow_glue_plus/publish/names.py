@@ -19,6 +19,8 @@ DEFAULT_PORTS = {
     "redshift": 5439,
     "mongodb": 27017,
     "kafka": 9092,
+    "teradata": 1025,
+    "cassandra": 9042,
 }
 # Stores that are named by an ARN, and the word for their resources in it.
 ARN_RESOURCES = {"glue": "table", "dynamodb": "table", "kinesis": "stream"}

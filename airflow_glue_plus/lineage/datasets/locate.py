@@ -14,31 +14,31 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from airflow_glue_plus.lineage.datasets.findings import Findings, Gap, Target
+from airflow_glue_plus.lineage.datasets.connectors import connector_target, named_connector
+from airflow_glue_plus.lineage.datasets.findings import Findings, Target
+from airflow_glue_plus.lineage.datasets.spark_catalogs import spark_table
 from airflow_glue_plus.lineage.datasets.targets import (
     FILE_FORMATS,
     S3_URL_START,
     DatabaseServer,
     NamingOptions,
     are_names,
-    catalog_table,
+    endpoint_in,
     gap_for,
     glue_table,
     name_option,
     s3_target,
     with_location,
 )
-from airflow_glue_plus.lineage.endpoint import UNKNOWN_PART, Endpoint, platform_of
+from airflow_glue_plus.lineage.endpoint import Endpoint, platform_of
 from airflow_glue_plus.lineage.model import Dataset
+from airflow_glue_plus.lineage.urls.parts import UNKNOWN_PART, UnreadableUrl, schema_names, search_path_in
 from airflow_glue_plus.lineage.values.frame import split_name
 from airflow_glue_plus.lineage.values.holes import HOLE, has_hole, hole
-from airflow_glue_plus.lineage.values.unknowns import reason_of
 
 _NOT_STORED = frozenset({"console", "memory", "noop", "rate", "socket", "local"})
-_NAMED_CONNECTORS = ("elasticsearch", "opensearch", "cassandra")
 _ARN = re.compile(r"arn:[^:]*:[^:]*:(?P<region>[^:]*):(?P<account>[^:]*):[^/]*/(?P<name>[^/]*).*")
-#: In a libpq or ODBC connection string. A name that runs on into an unknown part doesn't count.
-_DATABASE_KEYWORD = re.compile(r"\b(?:dbname|database)\s*=\s*'?([\w-]+)(?![\w\0-])", re.I)
+_HOST = re.compile(r"[\w.-]+")
 
 
 def locate(findings: Findings, options: NamingOptions) -> list[Target]:
@@ -54,6 +54,8 @@ def store_of(options: NamingOptions) -> str:
         return "none"
     kind_words = set(re.split(r"[.-]", kind))
     platform = platform_of(kind) or _implied_platform(options)
+    if named_connector(options):
+        return "other"
     for store in _STORES:
         if store in kind_words or store == platform:
             return store
@@ -74,12 +76,14 @@ def _implied_platform(options: NamingOptions) -> str | None:
     """Return the platform behind a custom or Marketplace connector, from options that only one has."""
     if "sfwarehouse" in options or "sfrole" in options:
         return "snowflake"
+    if "cassandra" in options.get("driver", ""):
+        return "cassandra"
     return None
 
 
 def server_of(findings: Findings, options: NamingOptions) -> DatabaseServer:
     """Return the database that the options reach. Single options go before the URL, and that before the connection."""
-    endpoint = _endpoint_in(options.get("url", ""))
+    endpoint = endpoint_in(options.get("url", ""))
     connection = name_option(options, "connection")
     if connection:
         endpoint = endpoint.filled_from(findings.endpoint(connection))
@@ -87,24 +91,39 @@ def server_of(findings: Findings, options: NamingOptions) -> DatabaseServer:
     # Redshift is also reached through PostgreSQL's driver and URL.
     if endpoint.platform == "jdbc" or (endpoint.platform == "postgres" and stated == "redshift"):
         endpoint = replace(endpoint, platform=stated)
+    if endpoint.platform == "oracle" and _is_oracle_dsn(options.get("url", "")):
+        endpoint = endpoint_in(_as_oracle_url(options["url"])).filled_from(endpoint)
+    return DatabaseServer(findings, _endpoint_in_options(options).filled_from(endpoint), connection)
+
+
+def _is_oracle_dsn(text: str) -> bool:
+    """Tell whether a text is what Oracle's Python drivers take for a database, and not a URL or a user's name."""
+    return not text.startswith(("jdbc", "oracle")) and bool(re.search(r"@|^\s*\(|^[\w.-]+:\d+/", text))
+
+
+def _as_oracle_url(dsn: str) -> str:
+    has_credentials = "@" in dsn and not dsn.lstrip().startswith("(")
+    return f"jdbc:oracle:thin:{dsn}" if has_credentials else f"jdbc:oracle:thin:@{dsn}"
+
+
+def _endpoint_in_options(options: NamingOptions) -> Endpoint:
+    """Return what the options other than the URL say of the database."""
+    host = options.get("host", "")
     port = options.get("port", "")
-    given = Endpoint(
-        host=name_option(options, "host"),
+    endpoint = Endpoint(
+        host=host if _HOST.fullmatch(host) else None,
         port=int(port) if port.isdecimal() else None,
         database=name_option(options, "database"),
         schema=name_option(options, "schema"),
     )
-    return DatabaseServer(given.filled_from(endpoint), connection)
-
-
-def _endpoint_in(url: str) -> Endpoint:
-    url = HOLE.sub(UNKNOWN_PART, url)
-    is_connection_string = "=" in url and "://" not in url and not url.startswith("jdbc:")
-    if not is_connection_string:
-        return Endpoint.from_url(url)
-    platform = "mssql" if "sql server" in url.lower() else "jdbc"
-    database = _DATABASE_KEYWORD.search(url)
-    return Endpoint(platform, database=database[1] if database else None)
+    try:
+        schemas = schema_names(HOLE.sub(UNKNOWN_PART, options.get("currentschema", "")))
+        schemas = search_path_in(HOLE.sub(UNKNOWN_PART, options.get("session_settings", ""))) or schemas
+    except UnreadableUrl:
+        schemas = (UNKNOWN_PART,)
+    if schemas and not endpoint.schema:
+        return replace(endpoint, schema=schemas[0], later_schemas=schemas[1:])
+    return endpoint
 
 
 def _stated_platform(options: NamingOptions) -> str:
@@ -123,7 +142,7 @@ def _files(findings: Findings, options: NamingOptions) -> Iterator[Target | None
     writing = "writing" in options
     if path is not None and "://" not in path and "iceberg" in options.get("type", "") and not path.startswith("/"):
         # format("iceberg").load("shop.orders") takes a table's name.
-        yield catalog_table(split_name(path), options["current_database"], options)
+        yield spark_table(findings, split_name(path), options["current_database"], options)
         return
     if "bucket" in options:
         url = f"s3://{options['bucket']}/{options.get('key', '')}"
@@ -148,7 +167,7 @@ def _catalog(findings: Findings, options: NamingOptions) -> Iterator[Target | No
     if "path" in options and "writing" in options:
         stored = s3_target(options["path"])
     if "name" in options:
-        table = catalog_table(split_name(options["name"]), options["current_database"], options)
+        table = spark_table(findings, split_name(options["name"]), options["current_database"], options)
     else:
         table = glue_table(options.get("database"), options.get("table"), options)
     yield with_location(table, stored)
@@ -161,6 +180,8 @@ def _database(findings: Findings, options: NamingOptions) -> Iterator[Target | N
         yield gap_for("the table", server.endpoint.platform, options.get("unknown"))
         return
     parts = split_name(options["table"])
+    if server.endpoint.platform == "cassandra" and has_hole(options.get("database", "")) and len(parts) == 1:
+        parts = (options["database"], *parts)  # The gap then says what the keyspace depends on.
     if has_hole(options.get("schema", "")) and "." not in options["table"]:
         parts = (options["schema"], *parts)  # Or else the default schema would be taken for it.
     yield server.table(parts)
@@ -194,8 +215,7 @@ def _by_name_or_arn(platform: str, role: str, findings: Findings, options: Namin
 
 
 def _kafka(findings: Findings, options: NamingOptions) -> Iterator[Target | None]:
-    servers = HOLE.sub(UNKNOWN_PART, options.get("servers", ""))
-    endpoint = Endpoint.from_url("kafka://" + servers.rpartition("://")[2])
+    endpoint = endpoint_in("kafka://" + options.get("servers", "").rpartition("://")[2])
     connection = name_option(options, "connection")
     if connection:
         endpoint = endpoint.filled_from(findings.endpoint(connection))
@@ -210,30 +230,6 @@ def _kafka(findings: Findings, options: NamingOptions) -> Iterator[Target | None
             yield gap_for("the topic", "kafka", topic, pattern, options.get("unknown"))
 
 
-def _other(findings: Findings, options: NamingOptions) -> Iterator[Target | None]:
-    """Yield the dataset of a connector or a user's own platform, under whatever name the call gives."""
-    platform = _connector_platform(options)
-    parts = [options[role] for role in ("database", "schema", "table", "name", "stream") if role in options]
-    if platform and parts and are_names(*parts):
-        yield Dataset(platform, ".".join(parts), connection=name_option(options, "connection"))
-    elif reason_of(options.get("type"), options.get("unknown"), *parts):
-        yield gap_for("the dataset", platform, options.get("type"), *parts, options.get("unknown"))
-    else:
-        yield Gap("the connector is not one whose datasets can be named", platform)
-
-
-def _connector_platform(options: NamingOptions) -> str | None:
-    """Return "cassandra" for ``org.apache.spark.sql.cassandra``, and a type of one word as it is."""
-    if "es.nodes" in options:
-        return "elasticsearch"
-    kind = options.get("platform", options.get("type", ""))
-    kind_words: list[str] = re.findall(r"[a-z0-9_]+", kind.lower())
-    for word in kind_words:
-        if word in _NAMED_CONNECTORS:
-            return word
-    return kind_words[0] if len(kind_words) == 1 else None
-
-
 _STORES: dict[str, Callable[[Findings, NamingOptions], Iterable[Target | None]]] = {
     "s3": _files,
     "glue": _catalog,
@@ -242,6 +238,6 @@ _STORES: dict[str, Callable[[Findings, NamingOptions], Iterable[Target | None]]]
     "dynamodb": partial(_by_name_or_arn, "dynamodb", "table"),
     "kinesis": partial(_by_name_or_arn, "kinesis", "stream"),
     "kafka": _kafka,
-    "other": _other,
+    "other": lambda findings, options: [connector_target(options)],
     "none": lambda findings, options: (),
 }

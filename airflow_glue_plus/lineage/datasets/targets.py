@@ -10,10 +10,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from airflow_glue_plus.lineage.datasets.findings import Gap, Target
+from airflow_glue_plus.lineage.datasets.findings import Findings, Gap, Target
 from airflow_glue_plus.lineage.datasets.use_log import escape_glob
 from airflow_glue_plus.lineage.endpoint import DEFAULT_SCHEMAS, Endpoint
 from airflow_glue_plus.lineage.model import Dataset
+from airflow_glue_plus.lineage.urls.parts import UNKNOWN_PART
 from airflow_glue_plus.lineage.values.holes import HOLE, LISTED_KEYS, has_hole, hole, is_known_text, known_start
 from airflow_glue_plus.lineage.values.kinds import words
 from airflow_glue_plus.lineage.values.unknowns import reason_of
@@ -33,6 +34,7 @@ _SEGMENT_WITH_WILDCARD = re.compile(r"/[^/]*[*?{\[]")
 #: Anything else may be a piece of SQL or of a connection string, and must not reach the result.
 _PLAIN_NAME = re.compile(r"[^\x00-\x1f;'=<>{}()*]{1,300}")
 _SYSTEM_TABLE = re.compile(r"(information_schema|pg_catalog|sys)\.|(pg|stl|stv|svv|svl)_|dual$", re.I)
+_SYSTEM_KEYSPACE = re.compile(r"system(_\w+)?\.", re.I)
 
 
 def gap_for(subject: str, platform: str | None, *names: str | None, prefix: str | None = None) -> Gap:
@@ -126,10 +128,17 @@ def with_location(table: Target | None, folder: Target | None) -> Target | None:
     return replace(table, location=location)
 
 
+def endpoint_in(url: str) -> Endpoint:
+    """Return what a URL with holes says of its database."""
+    return Endpoint.from_url(HOLE.sub(UNKNOWN_PART, url))
+
+
 @dataclass(frozen=True)
 class DatabaseServer:
     """A database as one call reaches it."""
 
+    #: Takes the warning if a table's name is in doubt.
+    findings: Findings
     endpoint: Endpoint
     #: The name of the Glue connection, if the call uses one.
     connection: str | None = None
@@ -146,4 +155,22 @@ class DatabaseServer:
             return gap_for("the table", endpoint.platform, *parts)
         if _SYSTEM_TABLE.match(".".join(parts[-2:])):
             return None
-        return Dataset(endpoint.platform, endpoint.qualify(parts), endpoint.host, endpoint.port, self.connection)
+        if len(parts) == 1 and (gap := self._check_bare_name()):
+            return gap
+        name = endpoint.qualify(parts)
+        if endpoint.platform == "cassandra" and _SYSTEM_KEYSPACE.match(name):
+            return None
+        if endpoint.problem:
+            self.findings.warn(f"A table's name may lack its database, as the URL was not read: {endpoint.problem}.")
+        return Dataset(endpoint.platform, name, endpoint.host, endpoint.port, self.connection)
+
+    def _check_bare_name(self) -> Gap | None:
+        """Return a gap if a table that is given without its schema can't be placed, and warn if that is in doubt."""
+        endpoint = self.endpoint
+        if endpoint.schema == UNKNOWN_PART:
+            return Gap("the table's schema is set at run time", endpoint.platform)
+        if endpoint.platform == "cassandra" and not endpoint.database:
+            return Gap("the table's keyspace is not known", endpoint.platform)
+        if endpoint.later_schemas:
+            self.findings.warn("A table is taken to be in the search path's first schema, but may be in a later one.")
+        return None

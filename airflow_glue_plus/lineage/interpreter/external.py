@@ -8,6 +8,7 @@ A call that nothing models gives an ``Unknown``, which keeps the rows that went 
 from __future__ import annotations
 
 import builtins
+from dataclasses import replace
 
 from airflow_glue_plus.lineage.datasets.findings import STORED_PROCEDURE, Gap
 from airflow_glue_plus.lineage.datasets.targets import S3_URL_START
@@ -15,8 +16,10 @@ from airflow_glue_plus.lineage.frames.calls import call_frame_function
 from airflow_glue_plus.lineage.frames.functions import call_spark_function
 from airflow_glue_plus.lineage.frames.spark import mention_columns
 from airflow_glue_plus.lineage.idiom import Idiom
+from airflow_glue_plus.lineage.interpreter.fetches import FILE_OPTION, call_fetching
 from airflow_glue_plus.lineage.interpreter.library import call_library
-from airflow_glue_plus.lineage.io.actions import follow_idiom
+from airflow_glue_plus.lineage.io.actions import follow_idiom, note_catalog_settings
+from airflow_glue_plus.lineage.io.new_tables import record_new_table
 from airflow_glue_plus.lineage.io.unknown_code import LOGGING, check_call
 from airflow_glue_plus.lineage.io.upkeep import record_upkeep_call
 from airflow_glue_plus.lineage.machine import Machine
@@ -24,9 +27,11 @@ from airflow_glue_plus.lineage.values.columns import expressions_in
 from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame
 from airflow_glue_plus.lineage.values.holes import (
     DATA,
+    HOLE,
     OWN_COLUMNS,
     UNDEFINED_NAME,
     UNDERSCORED_COLUMNS,
+    hole,
     is_known_text,
     reason_after_replacing,
 )
@@ -41,10 +46,7 @@ _REASONS = {
     **dict.fromkeys(words("uuid1 uuid4 random randint randomUUID"), "a random value"),
     **dict.fromkeys(words("get_secret_value get_secret"), "a secret"),
     **dict.fromkeys(words("get_parameter get_parameters"), "a parameter in Systems Manager"),
-    **dict.fromkeys(
-        words("get_table get_tables get_databases get_partitions get_connection"), "a call to the Glue API"
-    ),
-    "get_workflow_run_properties": "the workflow's run properties",
+    **dict.fromkeys(words("get_table get_tables get_partitions get_connection"), "a call to the Glue API"),
     "open": "a local file",
 }
 #: Calls that hand on the rows that they are given as they are.
@@ -57,6 +59,8 @@ _CONVERSIONS = words("int float str bool len abs min max json.loads json.dumps d
 _WRITE_TO_FILE = words("write writerow writerows dump")
 #: Their results count as part of the library, like modules, and not as data.
 _MAKE_CLIENTS = words("client resource Session GlueContext SparkContext getOrCreate")
+_KEEP_A_NAME = words("lower upper casefold title capitalize strip lstrip rstrip")
+_REMOTE_FILE_LIBRARIES = words("s3fs fsspec smart_open")
 _GET_LISTED_OBJECT = Idiom("get", "read", "key", "s3")
 
 
@@ -84,8 +88,14 @@ def _origin_of_result(callee: Unknown, args: list[Value], kwargs: dict[str, Valu
 def _call_model(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
     """Return a call's result. The first model that knows the call decides."""
     record_upkeep_call(machine, callee, args, kwargs)
+    record_new_table(machine, callee, args, kwargs)
+    note_catalog_settings(machine, callee, args)
+    if not machine.user_idioms.match(callee.path):
+        fetched = call_fetching(machine, callee, args, kwargs)
+        if fetched is not NotImplemented:
+            return fetched
     if idiom := machine.idioms.match(callee.path):
-        return follow_idiom(machine, idiom, callee, args, kwargs)
+        return _call_idiom(machine, idiom, callee, args, kwargs)
     if callee.name == "callproc":
         machine.findings.add_gap(STORED_PROCEDURE)
     for model in (_call_special_method, _call_standard_library, call_frame_function):
@@ -107,17 +117,32 @@ def _call_model(machine: Machine, callee: Unknown, args: list[Value], kwargs: di
     return _call_unmodelled(machine, callee, args, kwargs)
 
 
+def _call_idiom(machine: Machine, idiom: Idiom, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    if idiom.action == "open":  # Scripts learn that a table is missing by catching the error of its look-up.
+        machine.fallible_calls += 1
+    result = follow_idiom(machine, idiom, callee, args, kwargs)
+    if isinstance(result, Unknown) and kwargs.keys() & {"VersionId", "Range"}:
+        result.options = {FILE_OPTION: None}
+    return result
+
+
 def _call_special_method(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
     """Follow the few calls whose meaning depends on more than their name. Return ``NotImplemented`` for others."""
     name = callee.name
     if callee.path == ("str", name) and args:  # str.lower(text)
         return machine.call(machine.attribute(args[0], name, called=True), args[1:])
-    if name == "replace" and callee.reason in (OWN_COLUMNS, UNDERSCORED_COLUMNS):  # On a name from df.columns.
-        return Unknown(reason_after_replacing(args[1] if len(args) > 1 else None))
+    if callee.reason in (OWN_COLUMNS, UNDERSCORED_COLUMNS):  # On a name from df.columns.
+        if name == "replace":
+            return Unknown(reason_after_replacing(args[1] if len(args) > 1 else None), callee.path)
+        return Unknown(callee.reason, callee.path) if name in _KEEP_A_NAME and not args else Unknown()
     if name == "get" and not args and "listed" in callee.options:  # On an entry of a bucket listing.
         return follow_idiom(machine, _GET_LISTED_OBJECT, callee, [member_of(callee, "key")], {})
     if name in ("get_database", "get_collection") and "MongoClient" in callee.path and callee.owner and args:
         return subscript(callee.owner, args[0])  # client.get_database("shop") is client["shop"].
+    if name in ("joinpath", "with_name") and callee.owner and args and is_known_text(args[-1]):
+        return member_of(callee.owner, args[-1])  # Of a path in an unknown folder, the file's name is kept.
+    if callee.path[-2:] == ("SparkFiles", "get") and args:
+        return f"{hole('the folder of the extra files')}/{as_text(args[0])}"
     if name == "get_paginator" and args and args[0] in ("scan", "query"):
         # The idioms tell DynamoDB's paginators from those that list a bucket by this added part.
         return Unknown("", (*callee.path, "rows"))
@@ -150,7 +175,7 @@ def _configure_builder(machine: Machine, callee: Unknown, args: list[Value]) -> 
         mention_columns(machine, callee.data, *args)
 
 
-def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Unknown:
+def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
     name = callee.name
     if name in LOGGING:
         return Unknown(path=callee.path)
@@ -159,7 +184,7 @@ def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwarg
     data = data_in([callee, *given])
     if name == "open" and given:
         mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
-        return _open(machine, callee, given[0], as_text(mode))
+        return machine.map_choices(lambda path: _open(machine, callee, path, as_text(mode)), given[0])
     if name in _WRITE_TO_FILE and data:
         _fill_file(callee.owner, data)
         if len(args) > 1:  # json.dump(rows, file)
@@ -170,9 +195,9 @@ def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwarg
         data = data.untraced()
 
     # A built-in is an undefined name too, but that is not why its result is unknown.
-    is_builtin = len(callee.path) == 1 and hasattr(builtins, name)
+    is_builtin = len(callee.path) == 1 and not callee.owner and hasattr(builtins, name)
     inherited_reason = "" if is_builtin else callee.reason
-    options = callee.options if inherited_reason else {}
+    options = callee.options if inherited_reason and FILE_OPTION not in callee.options else {}
     return Unknown(_reason_for_result(name, inherited_reason, given), callee.path, data, options)
 
 
@@ -206,10 +231,19 @@ def _follow_callbacks(machine: Machine, given: list[Value], data: Frame | None) 
 
 def _open(machine: Machine, callee: Unknown, path: Value, mode: str) -> Unknown:
     """Return an open file: a local one, or through s3fs and its like an object in S3."""
-    if "S3FileSystem" in callee.path and isinstance(path, str) and "://" not in path:
+    if "S3FileSystem" in callee.path and isinstance(path, str) and "://" not in path and not HOLE.match(path):
         path = f"s3://{path}"
-    if isinstance(path, str) and S3_URL_START.match(path):
+    text = as_text(path)
+    may_be_remote = callee.path[0] in _REMOTE_FILE_LIBRARIES and HOLE.match(text)
+    if S3_URL_START.match(text) or may_be_remote:
         idiom = Idiom("open", "read" if "r" in mode else "write", "path", "s3")
-        opened = follow_idiom(machine, idiom, callee, [path], {})
+        opened = follow_idiom(machine, idiom, callee, [text], {})
         return Unknown(DATA, callee.path, data_in([opened]))
-    return Unknown("a local file", callee.path, machine.local_files.get(as_text(path)) or data_in([path]))
+    rows = machine.local_files.get(text) or data_in([path])
+    if "r" not in mode:  # From now on it is not the file of this name that was shipped or downloaded.
+        machine.local_files[text] = replace(rows) if rows else Frame.opaque()
+    reason = "a local file"
+    if isinstance(path, Unknown):  # folder / "daily.sql", or a name from another file
+        text += f"/{path.name}"
+        reason = reason_of(path)
+    return Unknown(reason, callee.path, rows, {FILE_OPTION: text})

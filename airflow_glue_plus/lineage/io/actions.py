@@ -13,8 +13,10 @@ from dataclasses import replace
 
 from airflow_glue_plus.lineage.datasets.findings import Gap
 from airflow_glue_plus.lineage.datasets.locate import locate, server_of, store_of
+from airflow_glue_plus.lineage.datasets.spark_catalogs import catalog_settings
 from airflow_glue_plus.lineage.datasets.targets import NamingOptions
 from airflow_glue_plus.lineage.idiom import Action, Idiom
+from airflow_glue_plus.lineage.io.cassandra import run_cql
 from airflow_glue_plus.lineage.io.roles import Roles, bind_roles, naming_options, roles_of
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.scripts import (
@@ -41,6 +43,8 @@ _RDDS = frozenset({"parallelize", "rdd", "toJSON"})
 _GIVE_REPLIES = ("dynamodb", "kinesis", "kafka", "mongodb")
 _SUBQUERY = re.compile(r"\s*(\(|(select|with)\s)", re.I)
 _DATABASE_OBJECT = re.compile("cursor|conn|statement|sql", re.I)
+#: In the names that led to a call of ``execute``, what only the clients of SQL databases have.
+_SQL_CLIENT = re.compile(r"cursor|(create|prepare)Statement|sql|engine|conn(ection)?\.execute$", re.I)
 
 
 def follow_idiom(machine: Machine, idiom: Idiom, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
@@ -61,6 +65,12 @@ def follow_idiom(machine: Machine, idiom: Idiom, callee: Unknown, args: list[Val
         return Unknown(reason, callee.path, callee.data, options=roles)
     machine.fallible_calls += 1
     return _ACTIONS[idiom.action](machine, roles, callee)
+
+
+def note_catalog_settings(machine: Machine, callee: Unknown, args: list[Value]) -> None:
+    """Remember the Spark catalogs that a call such as ``config(key, value)`` sets up."""
+    for key, value in catalog_settings(callee.name, args).items():
+        machine.store(machine.session, key, value)
 
 
 def _roles_so_far(idiom: Idiom, callee: Unknown) -> Roles:
@@ -92,6 +102,8 @@ def _read_one(machine: Machine, options: NamingOptions) -> list[Frame]:
     table = options.get("table", "")
     if store == "jdbc" and (_SUBQUERY.match(table) or ("query" in options and not table)):
         server = server_of(machine.findings, options)
+        if server.endpoint.platform == "cassandra":
+            return [run_cql(machine, server, table or options["query"])]
         return [read_jdbc_query(machine, server, table or options["query"])]
     if store == "glue" and "name" in options and (view := temporary_view(machine, options["name"])):
         return [view]
@@ -204,6 +216,7 @@ def _merge(machine: Machine, roles: Roles, callee: Unknown) -> Value:
 def _execute_sql(machine: Machine, roles: Roles, callee: Unknown) -> Value:
     # Much else has a method called "execute". Without a connection in sight, only text that reads as SQL counts.
     has_connection = roles.get("platform") != "jdbc" or _DATABASE_OBJECT.search(".".join(callee.path))
+    is_unknown_client = "platform" not in callee.options and not _SQL_CLIENT.search(".".join(callee.path))
     frames = []
     for options in naming_options(machine, roles):
         query = options.get("query")
@@ -216,11 +229,14 @@ def _execute_sql(machine: Machine, roles: Roles, callee: Unknown) -> Value:
             frames.append(run_sql(machine, CatalogEngine("spark", options.get("database")), query))
         elif options["platform"] == "athena":
             frames.append(run_sql(machine, CatalogEngine("athena", options.get("database")), query))
+        elif callee.name == "execute" and is_unknown_client:
+            machine.findings.add_gap(Gap("a statement is run by a client that is not known to be a SQL database's"))
         elif callee.name == "read_sql" and re.fullmatch(r"[\w.]+", query):  # It takes a table's name too.
             frames.append(read_rows(machine, roles | {"table": query}))
         else:
-            parameters = as_frame(roles.get("parameters"))
-            frames.append(run_sql(machine, server_of(machine.findings, options), query, parameters=parameters))
+            server = server_of(machine.findings, options)
+            run = run_cql if server.endpoint.platform == "cassandra" else run_sql
+            frames.append(run(machine, server, query, parameters=as_frame(roles.get("parameters"))))
 
     frame = either_of(frames)
     if frame and (roles["platform"] == "glue" or callee.name.startswith(("read_", "unload"))):

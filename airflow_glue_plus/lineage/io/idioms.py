@@ -7,6 +7,7 @@ or else the one that its name has in ``_SPELLINGS``, or else its own name in low
 from __future__ import annotations
 
 from airflow_glue_plus.lineage.idiom import Action, Idiom
+from airflow_glue_plus.lineage.io.cassandra import CASSANDRA_IDIOMS
 
 #: The names that libraries give to each role, in lower case.
 _SPELLINGS = {
@@ -15,10 +16,12 @@ _SPELLINGS = {
     "connection_parameters",
     "type": "connection_type connectiontype",
     "path": "paths s3_path path_or_buf filepath_or_buffer",
-    "database": "name_space namespace dbname db sfdatabase service_name spark.mongodb.database",
+    "database": "name_space namespace dbname db sfdatabase service_name spark.mongodb.database keyspace",
     "schema": "sfschema",
     "table": "table_name tablename dbtable collection dynamodb.input.tablename dynamodb.output.tablename "
-    "spark.mongodb.collection es.resource opensearch.resource entity_name",
+    "spark.mongodb.collection es.resource opensearch.resource",
+    "entity": "entity_name",
+    "session_settings": "sessioninitstatement",
     "arn": "dynamodb.tablearn streamarn",
     "stream": "streamname topic topicname subscribe",
     "servers": "kafka.bootstrap.servers bootstrap.servers bootstrap_servers",
@@ -236,4 +239,4 @@ _DATABASES = [
         "frame",
     ),
 ]
-BUILT_IN_IDIOMS = (*_GLUE, *_SPARK, *_WRANGLER_AND_PANDAS, *_BOTO3, *_DATABASES)
+BUILT_IN_IDIOMS = (*_GLUE, *_SPARK, *_WRANGLER_AND_PANDAS, *_BOTO3, *CASSANDRA_IDIOMS, *_DATABASES)

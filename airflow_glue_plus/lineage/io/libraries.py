@@ -32,9 +32,10 @@ _TOUCH_NO_DATA = words(
 #: They read and write through the idioms, and through the calls in ``_NOT_FOLLOWED``.
 _FOLLOWED = words(
     "pyspark py4j awsglue awsgluedq awsglueml awsgluedi pydeequ great_expectations delta boto3 botocore awswrangler "
-    "pandas polars pyarrow pyiceberg ray s3fs sqlalchemy psycopg2 psycopg pg8000 pgdb pg pymysql MySQLdb mariadb "
+    "pandas polars pyarrow pyiceberg ray s3fs fsspec smart_open sqlalchemy "
+    "psycopg2 psycopg pg8000 pgdb pg pymysql MySQLdb mariadb "
     "mysql.connector pymssql oracledb cx_Oracle redshift_connector snowflake.connector snowflake.sqlalchemy "
-    "teradatasql duckdb pyathena pyodbc jaydebeapi kafka confluent_kafka pymongo bson "
+    "teradatasql duckdb pyathena pyodbc jaydebeapi kafka confluent_kafka pymongo bson cassandra com.datastax "
     "org.apache.spark org.apache.hadoop.fs org.apache.hadoop.conf org.apache.hadoop.io io.delta "
     "com.amazonaws.services.glue com.amazonaws.auth com.amazonaws.regions net.snowflake.spark"
 )
@@ -48,11 +49,12 @@ _UNKNOWN_PARTS = words(
 _STUDIO_PREFIX = "gs_"
 
 _COPIES_FILES = r"rename|copy\w*|move\w*|mv|cp|cp_file"
+_FSSPEC_TRANSFERS = rf"{_COPIES_FILES}|(get|put|cat|pipe)(_file)?|upload|download|(read|write)_(text|bytes)"
 #: By library, the calls that read or write and have no idiom. Those under "" are told by their name alone.
 _NOT_FOLLOWED = {
     "": r"saveAs\w+(File|Dataset)|(newAPIH|h)adoop(File|RDD)|sequenceFile|pickleFile|binaryRecords|mergeInto"
     r"|convertToDelta|transition_?(table|s3_path|Table|S3Path)|(to|read)_(gbq|hdf|stata|sas|spss)"
-    r"|(read|write)_(database\w*|iceberg|bigquery|mongo|sql)",
+    r"|(read|write)_(database\w*|iceberg|bigquery|mongo|sql)|saveOrAppendResult",
     "pyspark.ml": r"save|load",
     "delta": r"create|createIfNotExists|createOrReplace|replace|clone",
     "pandas": r"read_table",
@@ -60,7 +62,10 @@ _NOT_FOLLOWED = {
     "ray": r"(read|write)_\w+",
     "pyarrow": rf"{_COPIES_FILES}|open_(input|output|append)_\w+",
     "pyiceberg": r"create_table\w*|add_files|dynamic_partition_overwrite|transaction",
-    "s3fs": rf"{_COPIES_FILES}|(get|put|cat|pipe)(_file)?|upload|download|(read|write)_(text|bytes)",
+    "s3fs": _FSSPEC_TRANSFERS,
+    "fsspec": _FSSPEC_TRANSFERS,
+    "smart_open": r"smart_open",
+    "great_expectations": r"add_\w*(s3|sql|postgres|snowflake|table_asset|query_asset)\w*",
     "org.apache.hadoop.fs": rf"{_COPIES_FILES}|create|open|append|concat",
     "java.lang.Runtime": r"exec",
     "sqlalchemy": r"add|add_all|merge|query|scalars?|bulk_\w+|create_all",

@@ -10,6 +10,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
+from airflow_glue_plus.lineage.datasets.connectors import CONNECTOR_ROLES
+from airflow_glue_plus.lineage.datasets.spark_catalogs import catalog_options
 from airflow_glue_plus.lineage.datasets.targets import NamingOptions
 from airflow_glue_plus.lineage.idiom import Idiom
 from airflow_glue_plus.lineage.io.idioms import ROLE_OF_NAME
@@ -25,10 +27,15 @@ from airflow_glue_plus.lineage.values.unknowns import leaves, reason_of
 Roles = dict[str, Value]
 
 #: The roles that can change which dataset is meant. No other option, such as a password, is looked at.
-_NAMING_ROLES = (frozenset(ROLE_OF_NAME.values()) - {"frame", "options"}) | words(
-    "platform name bucket key port region unknown assign subscribepattern firehose clusteridentifier "
-    "tables sfwarehouse sfrole es.nodes workgroupname preactions postactions "
-    "hoodie.table.name hoodie.datasource.hive_sync.enable"
+_NAMING_ROLES = (
+    (frozenset(ROLE_OF_NAME.values()) - {"frame", "options"})
+    | CONNECTOR_ROLES
+    | words(
+        "currentschema "
+        "platform name bucket key port region unknown assign subscribepattern firehose clusteridentifier "
+        "tables sfwarehouse sfrole es.nodes workgroupname preactions postactions "
+        "hoodie.table.name hoodie.datasource.hive_sync.enable"
+    )
 )
 #: The roles that may hold a list, each item of which is a dataset of its own.
 _LIST_ROLES = ("path", "query", "table")
@@ -66,6 +73,8 @@ def roles_of(settings: Iterable[tuple[str, Value]], depth: int = 3) -> Roles:
         elif role != "options":
             if value is not None:
                 roles[role] = value
+        elif isinstance(value, str) and value.lstrip().startswith("-"):  # psycopg2's options="-c search_path=sales"
+            roles["session_settings"] = value
         elif isinstance(value, str) and not value.lstrip().startswith("{"):  # pandas takes a URL as its "con".
             roles["url"] = value
         elif depth:
@@ -91,10 +100,11 @@ def naming_options(machine: Machine, roles: Roles, writing: bool = False) -> Ite
     """Yield the roles that name a dataset as text: once for each way that branches could set them, and each path."""
     naming = {"current_database": machine.session["database"]}
     naming |= {role: without_none(value) for role, value in roles.items() if role in _NAMING_ROLES}
+    catalogs = catalog_options(machine.session, machine.arguments)
     for combination in machine.combinations(list(naming.values())):
         chosen = {role: value for role, value in zip(naming, combination.values, strict=True) if value is not None}
         chosen = _without_indirections(chosen)
-        options = {role: as_text(value) for role, value in chosen.items()}
+        options = catalogs | {role: as_text(value) for role, value in chosen.items()}
         if writing:
             options["writing"] = ""
 
@@ -114,9 +124,12 @@ def _without_indirections(roles: Roles) -> Roles:
     roles = dict(roles)
     if requests := roles.get("tables"):  # DynamoDB's batch calls key their requests by table.
         roles["table"] = list(entries_of(requests))
-    servers = roles.get("servers")
-    if isinstance(servers, list) and servers:
-        roles["servers"] = servers[0]
+    for role in ("servers", "host"):
+        if isinstance(roles.get(role), list) and roles[role]:
+            roles[role] = roles[role][0]
+    statement = roles.get("query")
+    if isinstance(statement, Unknown) and "query" in statement.options:  # session.execute(session.prepare(cql))
+        roles["query"] = statement.options["query"]
     path = roles.get("path")
     if isinstance(path, Unknown) and path.name in _TABLE_LOCATIONS and path.options:
         roles = dict(path.options)  # The folder of a catalog table stands for the table.

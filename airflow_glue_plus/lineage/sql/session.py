@@ -14,7 +14,8 @@ from typing import Literal
 from sqlglot import exp
 
 from airflow_glue_plus.lineage.datasets.findings import Gap, Target
-from airflow_glue_plus.lineage.datasets.targets import DatabaseServer, catalog_table, s3_target, with_location
+from airflow_glue_plus.lineage.datasets.spark_catalogs import catalog_options, spark_table
+from airflow_glue_plus.lineage.datasets.targets import DatabaseServer, s3_target, with_location
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.parsing import parse_statement
 from airflow_glue_plus.lineage.values.frame import Frame, split_name
@@ -105,7 +106,8 @@ class SqlSession:
             return Gap(f"the table may be a temporary view, whose name depends on {reason}")
         # After a USE in an undecided branch there are several.
         databases = list(leaves([self.runner.database or self.machine.session["database"]]))
-        return catalog_table(parts, databases[-1], {})
+        catalogs = catalog_options(self.machine.session, self.machine.arguments)
+        return spark_table(self.machine.findings, parts, databases[-1], catalogs)
 
     def read(self, parts: list[str]) -> Frame:
         """Return the rows of a view or table, and record a table as an input."""

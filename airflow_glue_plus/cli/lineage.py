@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 from airflow_glue_plus.cli.aws import add_aws_arguments, connect
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.lineage import Lineage, extract, render
+from airflow_glue_plus.lineage import Idiom, Lineage, extract, render
 from airflow_glue_plus.lineage.render import FORMATS
 
 LANGUAGES_BY_SUFFIX = {".py": "python", ".scala": "scala"}
@@ -29,6 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--py-files", action="append", default=[], metavar="PATH", help="a .py, .zip or .whl file that a script imports"
+    )
+    parser.add_argument(
+        "--file",
+        action="append",
+        default=[],
+        metavar="[S3_URI=]PATH",
+        help="a SQL, JSON or YAML file that a script opens, or a copy of one that it gets from S3",
+    )
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="MODULE", help="a module or function that touches no dataset"
     )
     parser.add_argument(
         "--input", action="append", default=[], metavar="DATASET", help="declare an input: s3://b/key, glue:db.table"
@@ -90,20 +101,34 @@ def _read(path: str) -> bytes:
 
 def _lineage_of_script(path: str, arguments: dict[str, str], args: argparse.Namespace) -> Lineage:
     modules: dict[str, str | bytes] = {}
+    files: dict[str, str | bytes] = {}
     for extra_files in args.py_files:
-        from airflow_glue_plus.discovery.job_sources import modules_in
+        from airflow_glue_plus.discovery.job_sources import documents_in, modules_in
 
         for extra_file in extra_files.split(","):
-            modules |= modules_in(extra_file, _read(extra_file))
+            content = _read(extra_file)
+            modules |= modules_in(extra_file, content)
+            files |= documents_in(extra_file, content)
+    for given in args.file:
+        if given.startswith("s3://") and "=" in given:
+            uri, _, copy = given.rpartition("=")
+            files[uri] = _read(copy)
+        else:
+            files[Path(given).as_posix()] = _read(given)
     language = args.language or LANGUAGES_BY_SUFFIX.get(Path(path).suffix.lower(), "python")
-    return extract(_read(path), language, arguments or None, modules=modules, inputs=args.input, outputs=args.output)
+    return extract(_read(path), language, arguments or None, modules=modules, files=files, **_declared(args))
+
+
+def _declared(args: argparse.Namespace) -> dict[str, Any]:
+    """Return what the user says of a script's datasets and calls."""
+    return {"inputs": args.input, "outputs": args.output, "idioms": [Idiom(name, "ignore") for name in args.ignore]}
 
 
 def _lineage_of_job(name: str, arguments: dict[str, str], args: argparse.Namespace) -> Lineage:
     from airflow_glue_plus.discovery.job_lineage import job_lineage
 
-    if args.language or args.py_files:
+    if args.language or args.py_files or args.file:
         raise InputError(
             f"{name} is not a file, and a job has its own language and extra files. Leave those options out."
         )
-    return job_lineage(connect(args), name, arguments, inputs=args.input, outputs=args.output).lineage
+    return job_lineage(connect(args), name, arguments, **_declared(args)).lineage

@@ -24,9 +24,12 @@ def databases(aws: Aws) -> Iterator[DatabaseTypeDef]:
     return aws.listed("get_databases", "DatabaseList", "the databases")
 
 
-def tables(aws: Aws, database: str) -> Iterator[TableFacts]:
-    """Yield each table and view of a database."""
-    for table in aws.listed("get_tables", "TableList", f"database {database!r}", DatabaseName=database):
+def tables(aws: Aws, database: str, expression: str | None = None) -> Iterator[TableFacts]:
+    """Yield each table and view of a database, or those whose names Glue finds to match an expression."""
+    request = {"DatabaseName": database}
+    if expression:
+        request["Expression"] = expression
+    for table in aws.listed("get_tables", "TableList", f"database {database!r}", **request):
         yield TableFacts.of({**table, "DatabaseName": database})
 
 

@@ -12,6 +12,7 @@ from airflow_glue_plus import lineage as extraction
 from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.aws.client.faults import CallError, Fault
 from airflow_glue_plus.aws.deployment.jobs import get_job
+from airflow_glue_plus.discovery.fetcher import AwsFetcher
 from airflow_glue_plus.discovery.job_sources import module_files, modules_in, read_file
 from airflow_glue_plus.discovery.lookups import Lookups
 from airflow_glue_plus.discovery.table_facts import TableFacts
@@ -21,6 +22,7 @@ from airflow_glue_plus.jobs.base import Job
 from airflow_glue_plus.jobs.connections import Connection
 from airflow_glue_plus.jobs.types import ExistingJob
 from airflow_glue_plus.lineage import Dataset, Endpoint, Lineage, Notice
+from airflow_glue_plus.lineage.fetching import Request
 from airflow_glue_plus.options.descriptions import is_pending
 from airflow_glue_plus.options.sensitive import is_secret
 from airflow_glue_plus.work import UNKNOWN
@@ -45,6 +47,8 @@ class JobLineage:
     definition: Json = dataclasses.field(repr=False)
     arguments: Mapping[str, str] = dataclasses.field(repr=False)
     code: tuple[bytes, ...] = dataclasses.field(default=(), repr=False)
+    #: The files, workflow properties and lists of the catalog that AWS was asked for.
+    fetches: tuple[Request, ...] = dataclasses.field(default=(), repr=False)
 
     @property
     def script(self) -> str:
@@ -122,6 +126,7 @@ def job_lineage(
     merged = run_arguments(definition, arguments) | {"--JOB_NAME": name}
     source = source or read_file(aws, script_location(definition, merged), folder)
     modules, unreadable = _read_modules(lookups, merged, folder)
+    fetcher = AwsFetcher(lookups, merged, folder)
     lineage = extraction.extract(
         source,
         "scala" if merged.get("--job-language", "").lower() == "scala" else "python",
@@ -133,12 +138,14 @@ def job_lineage(
         inputs=inputs,
         outputs=outputs,
         idioms=idioms,
+        fetcher=fetcher,
     )
     tables = lookups.tables_among(lineage.inputs + lineage.outputs)
     failures = tuple(lookups.failures[earlier_failures:])
     notices = tuple(Notice(0, message) for message in (*unreadable, *failures))
     lineage = dataclasses.replace(lineage, warnings=lineage.warnings + notices)
-    return JobLineage(name, lineage, tables, failures, definition, merged, code=(source, *modules.values()))
+    code = (source, *modules.values())
+    return JobLineage(name, lineage, tables, failures, definition, merged, code, tuple(fetcher.requests))
 
 
 def _definition_in_glue(aws: Aws, job: ExistingJob | str | Json) -> Json:

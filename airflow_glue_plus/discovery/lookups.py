@@ -28,7 +28,8 @@ class Lookups:
         self._connections: dict[str, Json | None] = {}
         self._tables: dict[tuple[str | None, str], TableFacts | None] = {}
         self._table_locks: dict[tuple[str | None, str], Lock] = defaultdict(Lock)
-        self._outage = False
+        #: Whether a call has already waited as long as it may, as each of the rest would.
+        self.has_outage = False
         self._without_schema: Dataset | None = None
 
     def sibling(self, without_schema: Dataset | None = None) -> Lookups:
@@ -85,14 +86,17 @@ class Lookups:
             return None
         return [column.name for column in table.columns]
 
+    def note_failure(self, error: CallError) -> None:
+        self.has_outage = error.fault.transient
+        self.failures.append(str(error))
+
     def _try(self, look: Callable[[], T | None]) -> T | None:
-        if self._outage:  # One call has already waited as long as it may, and so would each of the rest.
+        if self.has_outage:
             return None
         try:
             return look()
         except CallError as error:
-            self._outage = error.fault.transient
-            self.failures.append(str(error))
+            self.note_failure(error)
             return None
 
 

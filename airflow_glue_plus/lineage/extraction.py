@@ -9,6 +9,7 @@ from typing import Any
 
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.lineage.datasets.findings import Connections, Findings, Schemas
+from airflow_glue_plus.lineage.fetching import MAX_ROUNDS, Fetched, Fetcher
 from airflow_glue_plus.lineage.idiom import Idiom
 from airflow_glue_plus.lineage.interpreter.source import decode_script, parse_python
 from airflow_glue_plus.lineage.model import Dataset, Lineage
@@ -26,6 +27,8 @@ def extract(
     inputs: Iterable[Dataset | str] = (),
     outputs: Iterable[Dataset | str] = (),
     idioms: Iterable[Idiom] = (),
+    files: Mapping[str, str | bytes] | None = None,
+    fetcher: Fetcher | None = None,
 ) -> Lineage:
     """Find what a Glue script reads and writes, without running it. A script that cannot be read gives warnings.
 
@@ -39,9 +42,10 @@ def extract(
     :param inputs: Datasets to report as read whatever the script says, as ``s3://bucket/key`` or ``platform:name``.
     :param outputs: The same for datasets written.
     :param idioms: Further calls that read or write. They go before the built-in ones.
+    :param files: The SQL, JSON and YAML files from which the script takes names, by S3 URI or by local path.
+    :param fetcher: Gets other such files, workflow properties and lists of tables. The hook gives its own.
     """
-    # These load sqlglot, which importing the package must not.
-    from airflow_glue_plus.lineage.interpreter.core import Interpreter
+    # This loads sqlglot, which importing the package must not.
     from airflow_glue_plus.lineage.studio import add_studio_datasets
 
     language = language.lower()
@@ -52,16 +56,20 @@ def extract(
     if arguments is not None:
         arguments = {name.lstrip("-"): str(value) for name, value in arguments.items()}
 
-    findings = Findings(connections, schemas)
-    script = decode_script(source, findings)
-    if language == "scala":
-        from airflow_glue_plus.lineage.scala.interpreter import ScalaInterpreter
-        from airflow_glue_plus.lineage.scala.syntax import parse_scala
+    sources = {_module_name(path): module for path, module in (modules or {}).items()}
+    idioms = list(idioms)
 
-        ScalaInterpreter(findings, arguments, idioms=idioms).run(parse_scala(script, findings))
+    fetched = Fetched(fetcher, files or {})
+    for _ in range(MAX_ROUNDS + 1):
+        findings = Findings(connections, schemas, fetched)
+        script = decode_script(source, findings)
+        _follow(script, language, findings, arguments, sources, idioms)
+        if not fetched.update(findings.uses.result().unresolved, findings.outputs):
+            break
     else:
-        sources = {_module_name(path): module for path, module in (modules or {}).items()}
-        Interpreter(findings, arguments, sources, idioms).run(parse_python(script, findings))
+        findings.warn(f"Names come through more than {MAX_ROUNDS} files or lists in a row, which is too many.", line=0)
+    for request, why in fetched.refusals.items():
+        findings.warn(f"Lineage does not have {request}. {why}", fetched.line_of(request))
     add_studio_datasets(findings, script, nodes or {})
 
     for dataset in declared_inputs:
@@ -71,6 +79,26 @@ def extract(
         findings.add_dataset(dataset, "output")
         findings.uses.add_declared(dataset, "write")
     return findings.result(with_columns=language == "python")
+
+
+def _follow(
+    script: str,
+    language: str,
+    findings: Findings,
+    arguments: Mapping[str, str] | None,
+    modules: Mapping[str, str | bytes],
+    idioms: list[Idiom],
+) -> None:
+    """Follow the script once. The interpreters load sqlglot, so they are imported only now."""
+    if language == "scala":
+        from airflow_glue_plus.lineage.scala.interpreter import ScalaInterpreter
+        from airflow_glue_plus.lineage.scala.syntax import parse_scala
+
+        ScalaInterpreter(findings, arguments, idioms=idioms).run(parse_scala(script, findings))
+    else:
+        from airflow_glue_plus.lineage.interpreter.core import Interpreter
+
+        Interpreter(findings, arguments, modules, idioms).run(parse_python(script, findings))
 
 
 def _declared(datasets: Iterable[Dataset | str]) -> list[Dataset]:

@@ -13,10 +13,11 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal, NamedTuple, get_args
 
-from airflow_glue_plus.lineage.datasets.findings import Findings, Target
+from airflow_glue_plus.lineage.datasets.findings import Findings
 from airflow_glue_plus.lineage.idiom import IdiomTable
 from airflow_glue_plus.lineage.values.choices import choose, compatible
 from airflow_glue_plus.lineage.values.frame import Frame
@@ -26,6 +27,7 @@ from airflow_glue_plus.lineage.values.kinds import (
     Alternative,
     Choice,
     Guard,
+    Items,
     Unknown,
     Value,
     VariableScope,
@@ -58,12 +60,16 @@ class Jump(Exception):
         return self.kind in ("raise", "exit")
 
 
-class ActiveCall(NamedTuple):
+@dataclass
+class ActiveCall:
     """A function of the script that is being followed."""
 
     node: ast.AST
     #: How many undecided branches were open when it was called.
     depth: int
+    args: list[Value]
+    #: Whether a call of the same function below it was not followed.
+    was_cut_short: bool = False
 
 
 class Combination(NamedTuple):
@@ -96,6 +102,39 @@ class _FollowedSide(NamedTuple):
     final_values: dict[_Slot, Value]
 
 
+@dataclass
+class _AttemptedEntry:
+    """An entry of a dict that the body of a ``try`` has changed."""
+
+    names: dict[Value, Value]
+    key: Value
+    #: ``Machine.fallible_calls`` when it got its present value.
+    calls_at_write: int
+    #: The earlier values that it held while a call may have failed.
+    at_failures: list[Value] = field(default_factory=list)
+
+
+@dataclass
+class Attempt:
+    """What the body of a ``try`` has changed so far. A handler may see the state before any of those changes."""
+
+    calls_at_start: int
+    entries: dict[_Slot, _AttemptedEntry] = field(default_factory=dict)
+    #: By their ids, the lists that it changed after a call that may fail.
+    lists: dict[int, Items] = field(default_factory=dict)
+
+    def note_write(self, names: dict[Value, Value], key: Value, fallible_calls: int) -> None:
+        """Keep an entry's value, which is about to be replaced, if a handler could see it."""
+        old = names.get(key, MISSING)
+        if isinstance(old, Frame):  # Every step of a pipeline would merge into it, and give edges that no write has.
+            self.entries.pop((id(names), key), None)
+            return
+        entry = self.entries.setdefault((id(names), key), _AttemptedEntry(names, key, self.calls_at_start))
+        if old is not MISSING and entry.calls_at_write != fallible_calls:
+            entry.at_failures.append(old)
+        entry.calls_at_write = fallible_calls
+
+
 class Machine(ABC):
     """What is known at the current point of the script."""
 
@@ -122,11 +161,12 @@ class Machine(ABC):
         self.session: dict[str, Value] = {"database": "default"}
         #: The rows that the script has put in local files, by path.
         self.local_files: dict[str, Frame] = {}
-        #: The columns of the tables that the script creates.
-        self.created_tables: dict[Target | None, list[str]] = {}
+        #: The statements of the script that have been followed.
+        self.followed: set[ast.stmt] = set()
         self._steps_left = MAX_STEPS
         self._branch_numbers = count()
         self._journals: list[_Journal] = []
+        self._attempts: list[Attempt] = []
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value:
@@ -178,8 +218,27 @@ class Machine(ABC):
         finally:
             self.scope = outer
 
+    @contextmanager
+    def attempt(self) -> Iterator[Attempt]:
+        """Note for a while what is changed, as the body of a ``try`` is followed."""
+        self._attempts.append(Attempt(self.fallible_calls))
+        try:
+            yield self._attempts[-1]
+        finally:
+            self._attempts.pop()
+
+    def note_list_change(self, items: Items) -> None:
+        """Note that a list is changed at this point, which a run may never reach."""
+        if self.depth > items.depth:
+            items.loose = True
+        for attempt in self._attempts:
+            if attempt.calls_at_start != self.fallible_calls:
+                attempt.lists[id(items)] = items
+
     def store(self, names: dict[Value, Value], key: Value, value: Value) -> None:
         """Set an entry, or delete it if the value is ``MISSING``, in a way that a branch can take back."""
+        for attempt in self._attempts:
+            attempt.note_write(names, key, self.fallible_calls)
         if self._journals:
             self._journals[-1].setdefault((id(names), key), _Overwritten(names, key, names.get(key, MISSING)))
         _set_entry(names, key, value)

@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from airflow_glue_plus.errors import InputError
 
-FORMAT_VERSION = 1
+#: Version 2 adds ``column_gaps``. A result without any is still stored as version 1, which older releases read.
+FORMAT_VERSION = 2
 
 Direction = Literal["input", "output"]
 Derivation = Literal["identity", "transformation", "aggregation"]
@@ -151,7 +152,7 @@ class ColumnKnowledge:
     removed: Mapping[Dataset, frozenset[str]] = field(default_factory=dict)
     #: For each output, the columns that only some branches of the script write.
     sometimes: Mapping[Dataset, frozenset[str]] = field(default_factory=dict)
-    #: The outputs that are filled by position, so that their ``columns`` may not be the table's names.
+    #: The outputs that are filled by position while the table's columns are not known, so that they list none.
     by_position: frozenset[Dataset] = frozenset()
 
 
@@ -165,6 +166,8 @@ class Lineage:
     flows: tuple[Flow, ...] = ()
     unresolved: tuple[Unresolved, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    #: Where edges are missing, and why. The datasets are right all the same, so ``complete`` does not count these.
+    column_gaps: tuple[Notice, ...] = field(default=(), kw_only=True)
     #: For IAM policies. It is not stored.
     uses: Uses = field(default=Uses(), compare=False, repr=False, kw_only=True)
     #: For plans. It is not stored either.
@@ -177,8 +180,8 @@ class Lineage:
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain JSON values. Edges and flows name their datasets as ``str()`` does."""
-        return {
-            "version": FORMAT_VERSION,
+        data = {
+            "version": 1,
             "inputs": [_known_fields(dataset) for dataset in self.inputs],
             "outputs": [_known_fields(dataset) for dataset in self.outputs],
             "flows": [_with_dataset_names(flow) for flow in self.flows],
@@ -186,6 +189,9 @@ class Lineage:
             "unresolved": [_known_fields(gap) for gap in self.unresolved],
             "warnings": [_known_fields(notice) for notice in self.warnings],
         }
+        if self.column_gaps:
+            data |= {"version": FORMAT_VERSION, "column_gaps": [_known_fields(gap) for gap in self.column_gaps]}
+        return data
 
     def to_json(self) -> str:
         """Return the text to store. It has a format version."""
@@ -195,9 +201,9 @@ class Lineage:
     def from_dict(cls, data: dict[str, Any]) -> Lineage:
         """Read what ``to_dict`` gives. Anything else, or another version of the format, is an ``InputError``."""
         version = data.get("version") if isinstance(data, dict) else None
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise InputError(
-                f"This lineage has format version {version}, and this release reads version {FORMAT_VERSION}. "
+                f"This lineage has format version {version}, and this release reads 1 and {FORMAT_VERSION}. "
                 "If it was written by a newer release, upgrade airflow-glue-plus."
             )
         try:
@@ -214,6 +220,7 @@ class Lineage:
                 flows=tuple(Flow(**with_datasets(item)) for item in data["flows"]),
                 unresolved=tuple(Unresolved(**item) for item in data["unresolved"]),
                 warnings=tuple(Notice(**item) for item in data["warnings"]),
+                column_gaps=tuple(Notice(**item) for item in data.get("column_gaps", ())),
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"This is not stored lineage: {error!r}") from error

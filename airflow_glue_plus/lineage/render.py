@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.lineage.model import FORMAT_VERSION, ColumnEdge, Dataset, Lineage
+from airflow_glue_plus.lineage.model import ColumnEdge, Dataset, Lineage
 
 
 class _TreeNode(NamedTuple):
@@ -30,7 +30,7 @@ def render(lineage: Lineage | Mapping[str, Lineage], format: str = "tree", *, na
 
 def _json(jobs: Mapping[str, Lineage]) -> str:
     by_name = {name: lineage.to_dict() for name, lineage in jobs.items()}
-    return json.dumps({"version": FORMAT_VERSION, "jobs": by_name}, indent=2)
+    return json.dumps({"version": 1, "jobs": by_name}, indent=2)
 
 
 def _tree(jobs: Mapping[str, Lineage]) -> str:
@@ -52,6 +52,7 @@ def _sections(lineage: Lineage) -> list[_TreeNode]:
         _TreeNode("writes", [_TreeNode(_label(dataset), _sources(lineage, dataset)) for dataset in lineage.outputs]),
         _TreeNode("unresolved", [_TreeNode(str(gap)) for gap in lineage.unresolved]),
         _TreeNode("warnings", [_TreeNode(str(notice)) for notice in lineage.warnings]),
+        _TreeNode("column gaps", [_TreeNode(str(gap)) for gap in lineage.column_gaps]),
     ]
     filled = [section for section in sections if section.children]
     return filled or [_TreeNode("no reads or writes found")]

@@ -172,3 +172,5 @@ def _log_lineage(summary: LineageSummary, job: JobLineage) -> None:
     gaps = (*job.lineage.unresolved, *job.lineage.warnings)
     for gap in gaps[:_GAPS_IN_LOG]:
         log.info("Lineage is incomplete: %s", gap)
+    for column_gap in job.lineage.column_gaps[:_GAPS_IN_LOG]:
+        log.info("Column lineage is incomplete: %s", column_gap)

@@ -11,6 +11,7 @@ from airflow_glue_plus.discovery.patterns import NamePatterns, included
 from airflow_glue_plus.iam import rights as may
 from airflow_glue_plus.iam.jobs import JobGrants
 from airflow_glue_plus.iam.needs.base import Needs
+from airflow_glue_plus.iam.needs.fetches import grant_fetches
 from airflow_glue_plus.iam.policy import ANY, from_pattern
 
 
@@ -47,4 +48,6 @@ class SyncLineageNeeds(Needs[work.SyncsLineage]):
         with self.grants.tolerating("Reading the jobs' scripts"):
             for name in inventory.job_names(self.grants.aws):
                 if ("job", name) in patterns:
-                    JobGrants(self.grants, name, folder=Path.cwd(), idioms=self.work.idioms).lineage_reader()
+                    job = JobGrants(self.grants, name, folder=Path.cwd(), idioms=self.work.idioms)
+                    job.lineage_reader()
+                    grant_fetches(job)

@@ -7,23 +7,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
+from airflow_glue_plus.lineage.datasets.graph import Graph, Sightings, add_sighting
+from airflow_glue_plus.lineage.datasets.layouts import TableLayout
 from airflow_glue_plus.lineage.datasets.use_log import UseLog, escape_glob
 from airflow_glue_plus.lineage.endpoint import Endpoint
+from airflow_glue_plus.lineage.fetching import Fetched
 from airflow_glue_plus.lineage.model import (
-    ColumnEdge,
     ColumnKnowledge,
     Dataset,
     Direction,
-    Flow,
     Lineage,
     Notice,
     Unresolved,
     Verb,
 )
-from airflow_glue_plus.lineage.values.frame import DERIVATION_NAMES, IDENTITY, Frame
+from airflow_glue_plus.lineage.values.frame import Frame
 from airflow_glue_plus.lineage.values.holes import has_hole, known_start
 from airflow_glue_plus.lineage.values.unknowns import reason_of
 
@@ -31,8 +32,6 @@ from airflow_glue_plus.lineage.values.unknowns import reason_of
 Connections = Callable[[str], Endpoint | str | None]
 #: Gives the column names of a dataset.
 Schemas = Callable[[Dataset], Sequence[str] | None]
-#: Each dataset under itself. Two of one name are equal, so any sighting finds the one with the merged details.
-Sightings = dict[Dataset, Dataset]
 
 
 class Gap(NamedTuple):
@@ -51,7 +50,10 @@ STORED_PROCEDURE = Gap("a stored procedure is called, and its body is not in the
 class Findings:
     """All that has been found in one script so far."""
 
-    def __init__(self, connections: Connections | None = None, schemas: Schemas | None = None) -> None:
+    def __init__(
+        self, connections: Connections | None = None, schemas: Schemas | None = None, fetched: Fetched | None = None
+    ) -> None:
+        self.fetched = fetched or Fetched()
         #: The line of the main script that is being followed.
         self.line = 0
         self.inputs: Sightings = {}
@@ -60,6 +62,8 @@ class Findings:
         self.unresolved: dict[Unresolved, None] = {}
         self.warnings: dict[Notice, None] = {}
         self.uses = UseLog()
+        #: The tables that the script creates without rows.
+        self.layouts: dict[Target | None, TableLayout] = {}
         #: Outputs that the script reads after writing them.
         self._read_back: Sightings = {}
         self._written_frames: dict[Target, list[Frame]] = {}
@@ -92,6 +96,21 @@ class Findings:
             self._frames[target] = Frame.of_dataset(target, names)
         return self._frames[target]
 
+    def columns_of(self, target: Target | None) -> list[str]:
+        """Return a table's columns in order, from the script's own CREATE or from its schema. Empty if not known."""
+        layout = self.layouts.get(target)
+        if layout and layout.columns and not layout.if_not_exists:
+            return layout.names()
+        from_schema = [column.name for column in self.frame_of(target).columns]
+        return from_schema or (layout.names() if layout and layout.columns else [])
+
+    def dataset_of(self, frame: Frame | None) -> Dataset | None:
+        """Return the dataset whose rows a frame is, just as they were read."""
+        for dataset in frame.inputs if frame else ():
+            if self._frames.get(dataset) is frame:
+                return dataset
+        return None
+
     def read(self, target: Target) -> Frame:
         """Record a read, and return the frame that it gives."""
         is_read_back = target in self.outputs and target not in self.inputs
@@ -109,6 +128,8 @@ class Findings:
         self._note(target, "output", self.outputs)
         self.use(target, "write")
         if frame and isinstance(target, Dataset):
+            if frame.by_position:
+                frame = frame.inserted_into(self.columns_of(target))
             self.add_written_frame(target, frame)
         else:
             self._written_unseen.add(target)
@@ -120,7 +141,7 @@ class Findings:
     def add_dataset(self, dataset: Dataset, direction: Direction) -> None:
         """Add a dataset that is known from elsewhere than the code, and so has no line."""
         sightings = self.inputs if direction == "input" else self.outputs
-        _add_sighting(sightings, replace(dataset, lines=(), glob=None))
+        add_sighting(sightings, replace(dataset, lines=(), glob=None))
 
     def add_gap(self, gap: Gap, direction: Direction | None = None) -> None:
         """Record that the current line reads or writes a dataset which can't be named."""
@@ -147,17 +168,19 @@ class Findings:
             self.add_gap(target, direction)
         else:
             lines = (self.line,) if self.line else ()
-            _add_sighting(sightings, replace(target, lines=lines, glob=None))
+            add_sighting(sightings, replace(target, lines=lines, glob=None))
 
     def result(self, with_columns: bool = True) -> Lineage:
         """Return the lineage. Without columns, it has only datasets and flows."""
-        graph = _Graph(dict(self.inputs), dict(self.outputs), self._read_back)
+        graph = Graph(dict(self.inputs), dict(self.outputs), self._read_back)
         for output in self.outputs:
-            for frame in self._written_frames.get(output, ()):
+            for frame in (*self._written_frames.get(output, ()), *self._frames_under(output)):
                 if with_columns:
                     graph.add_write(output, frame)
                 else:
                     graph.add_write(output, Frame(inputs=frame.inputs))
+        for limit in graph.limits_reached():
+            self.warn(f"Some column edges were left out, as {limit}.", line=0)
         return Lineage(
             inputs=tuple(sorted(graph.inputs.values())),
             outputs=tuple(sorted(graph.outputs.values())),
@@ -165,9 +188,22 @@ class Findings:
             flows=graph.flows(),
             unresolved=tuple(sorted(self.unresolved, key=lambda gap: gap.line)),
             warnings=tuple(sorted(self.warnings, key=lambda notice: notice.line)),
+            column_gaps=graph.column_gaps(),
             uses=self.uses.result(),
             column_knowledge=self._column_knowledge() if with_columns else ColumnKnowledge(),
         )
+
+    def _frames_under(self, table: Dataset) -> list[Frame]:
+        """Return what the script writes into the folder of a table that it makes, as the table shows it."""
+        location = self.outputs[table].location
+        layout = self.layouts.get(table)
+        if not (layout and location):
+            return []
+        frames = []
+        for path, written in self._written_frames.items():
+            if isinstance(path, Dataset) and path.platform == "s3" and f"{path.name}/".startswith(f"{location}/"):
+                frames += map(layout.reading, written)
+        return frames
 
     def _column_knowledge(self) -> ColumnKnowledge:
         mentioned = {}
@@ -191,60 +227,6 @@ class Findings:
         return ColumnKnowledge(mentioned, frozenset(fully_listed), removed, sometimes, frozenset(by_position))
 
 
-@dataclass
-class _Graph:
-    """Gathers the edges and flows of all writes. One output may be written several times."""
-
-    inputs: Sightings
-    outputs: Sightings
-    read_back: Sightings
-    #: The greatest derivation of each edge, by output, output column, input and input column.
-    _derivations: dict[tuple[Dataset, str, Dataset, str], int] = field(default_factory=dict)
-    #: Whether unnamed columns pass through, by output and input.
-    _flows: dict[tuple[Dataset, Dataset], bool] = field(default_factory=dict)
-
-    def add_write(self, output: Dataset, frame: Frame) -> None:
-        columns = [column for column in frame.known_columns() if column.name and not has_hole(column.name)]
-        names = tuple(dict.fromkeys(column.name for column in columns))
-        _add_sighting(self.outputs, replace(output, columns=names))
-
-        sources = set(frame.inputs)
-        for column in columns:
-            for origin in column.origins:
-                sources.add(origin.dataset)
-                if not has_hole(origin.column):
-                    edge = (output, column.name, origin.dataset, origin.column)
-                    self._derivations[edge] = max(self._derivations.get(edge, IDENTITY), origin.derivation)
-
-        passing_through = {schema.dataset for schema in frame.partial_schemas()}
-        for source in sources:
-            self._flows[output, source] = self._flows.get((output, source), False) or source in passing_through
-            # The script's own output is an input only if it feeds a write: not when read back to be counted.
-            if source in self.read_back:
-                _add_sighting(self.inputs, self.read_back[source])
-
-    def edges(self) -> tuple[ColumnEdge, ...]:
-        """Return the edges by output, and for each in the order of its columns."""
-        edges = [
-            ColumnEdge(self.outputs[output], name, self.inputs[source], column, DERIVATION_NAMES[derivation])
-            for (output, name, source, column), derivation in self._derivations.items()
-            if source in self.inputs
-        ]
-        positions = {}
-        for output in self.outputs.values():
-            for position, name in enumerate(output.columns):
-                positions[output, name] = position
-        return tuple(sorted(edges, key=lambda edge: (edge.output, positions[edge.output, edge.output_column], edge)))
-
-    def flows(self) -> tuple[Flow, ...]:
-        flows = [
-            Flow(self.outputs[output], self.inputs[source], other_columns)
-            for (output, source), other_columns in self._flows.items()
-            if source in self.inputs
-        ]
-        return tuple(sorted(flows))
-
-
 def _has_sure_names(frame: Frame) -> bool:
     """Tell whether the names of a frame's columns are known, and are those under which they are written."""
     # What Glue Studio says of a job gives frames that have inputs, but nothing on their columns.
@@ -261,10 +243,3 @@ def _whole_path(folder: Dataset, glob: str, verb: Verb) -> Target:
     if verb == "write":  # Nothing expands a wildcard in a path that is written.
         return replace(folder, glob=escape_glob(glob))
     return folder
-
-
-def _add_sighting(sightings: Sightings, dataset: Dataset) -> None:
-    if dataset in sightings:
-        sightings[dataset] = sightings[dataset].merge(dataset)
-    else:
-        sightings[dataset] = dataset

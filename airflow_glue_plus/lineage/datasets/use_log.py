@@ -17,17 +17,21 @@ class UseLog:
     """Builds ``Uses``. Unlike lineage, it keeps apart two sightings of one name that need different permissions."""
 
     def __init__(self) -> None:
+        #: How many uses were met, counting repeats.
+        self.count = 0
         self._data: dict[object, DataUse] = {}
         # Dicts serve as sets that keep their order.
         self._unresolved: dict[Unresolved, None] = {}
         self._notices: dict[Notice, None] = {}
 
     def add(self, dataset: Dataset, verb: Verb) -> None:
+        self.count += 1
         # Datasets of one name are equal, so the details that a permission depends on are part of the key.
         details = dataset.region, dataset.account, dataset.connection, dataset.location, dataset.s3_kind, dataset.glob
         self._data[dataset, verb, details] = DataUse(dataset, verb)
 
     def add_unresolved(self, gap: Unresolved) -> None:
+        self.count += 1
         self._unresolved[gap] = None
 
     def add_notice(self, notice: Notice) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from airflow_glue_plus.lineage.frames import dynamic, pandas, rdd, spark
-from airflow_glue_plus.lineage.frames.functions import call_spark_function, struct_type
+from airflow_glue_plus.lineage.frames.functions import call_spark_function, follow_for_each_value, struct_type
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.values.columns import assign_columns, column_of, field_names, rows_of
 from airflow_glue_plus.lineage.values.frame import Flavor, Frame
@@ -25,6 +25,7 @@ _METHODS_BY_FLAVOR: dict[Flavor, dict[str, Handler]] = {
     "pandas": pandas.METHODS,
     "rdd": rdd.METHODS,
     "record": pandas.RECORD_METHODS,
+    "dict": pandas.RECORD_METHODS,
 }
 #: A name of several words, such as ``withColumn`` or ``drop_fields``, is taken to belong to frames alone.
 _ONLY_OF_FRAMES = frozenset(name for name in _METHODS_BY_FLAVOR["spark"] if not name.islower() or "_" in name)
@@ -81,6 +82,7 @@ def _call_handler(
     machine: Machine, handler: Handler, frame: Frame, args: list[Value], kwargs: dict[str, Value]
 ) -> Value:
     machine.spend(len(frame.columns) // _COLUMNS_PER_STEP)
+    machine.fallible_calls += 1  # A column may be missing.
     try:
         return handler(machine, frame, *args, **kwargs)
     except WRONG_USE:  # Called in a way that the real method would not take, or that is not modelled.
@@ -105,7 +107,8 @@ def call_frame_function(machine: Machine, callee: Unknown, args: list[Value], kw
     if name == "Row":
         return dict(kwargs) if kwargs else tuple(args)
     if qualified_name == "udf.register":
-        return call_spark_function(machine, "udf", args, kwargs)
+        follow_for_each_value(machine, [*args, *kwargs.values()])  # Any SQL may call it.
+        return call_spark_function(machine, "udf", [], {})
     if name == "StructType":
         return struct_type(*args, *kwargs.values())
     if name == "StructField":

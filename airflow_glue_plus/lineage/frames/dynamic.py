@@ -16,21 +16,14 @@ from airflow_glue_plus.lineage.io.actions import write_rows
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.scripts import sql_expression
 from airflow_glue_plus.lineage.values.columns import names_in, rows_of
-from airflow_glue_plus.lineage.values.frame import (
-    IDENTITY,
-    TRANSFORMATION,
-    ColumnExpression,
-    Frame,
-    FrameColumn,
-    UnnamedColumns,
-    derived,
-    split_name,
-)
+from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame, FrameColumn, split_name
 from airflow_glue_plus.lineage.values.holes import hole, is_known_text
 from airflow_glue_plus.lineage.values.kinds import Handler, Unknown, Value, words
 from airflow_glue_plus.lineage.values.operations import dict_key, elements
+from airflow_glue_plus.lineage.values.origins import IDENTITY, TRANSFORMATION, derived
 from airflow_glue_plus.lineage.values.text import as_text
 from airflow_glue_plus.lineage.values.unknowns import data_in
+from airflow_glue_plus.lineage.values.unnamed import UnnamedColumns
 
 _QUALITY_COLUMNS = (
     "DataQualityRulesPass",
@@ -61,7 +54,7 @@ def _apply_mapping(machine: Machine, frame: Frame, mappings: Value, *_: Value, *
             origins = derived(frame.lookup(split_name(source)), derivation)
             columns.append(FrameColumn(_unquoted(target), origins))
         else:
-            unnamed = Frame.opaque().unnamed
+            unnamed = frame.untraced().unnamed
     return replace(frame, columns=tuple(columns), unnamed=unnamed, aliases={})
 
 
@@ -121,12 +114,12 @@ def _resolve_choice(machine: Machine, frame: Frame, specs: Value = None, *_: Val
 
 
 def _map(machine: Machine, frame: Frame, f: Value, *_: Value, **__: Value) -> Frame:
-    mapped = machine.call(f, [spark.one_record(frame)])
+    mapped = machine.call(f, [spark.one_dict(frame)])
     return replace(rows_of(mapped).depending_on(frame), flavor="dynamic")
 
 
 def _filter(machine: Machine, frame: Frame, f: Value, *_: Value, **__: Value) -> Frame:
-    machine.call(f, [spark.one_record(frame)])  # It shows which columns exist.
+    machine.call(f, [spark.one_dict(frame)])  # It shows which columns exist.
     return frame
 
 

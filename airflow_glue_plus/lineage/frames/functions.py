@@ -8,6 +8,7 @@ it aggregates.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.scripts import sql_expression
@@ -19,9 +20,10 @@ from airflow_glue_plus.lineage.values.columns import (
     field_names,
     field_of,
 )
-from airflow_glue_plus.lineage.values.frame import AGGREGATION, TRANSFORMATION, ColumnExpression
-from airflow_glue_plus.lineage.values.holes import is_known_text
+from airflow_glue_plus.lineage.values.frame import ColumnExpression
+from airflow_glue_plus.lineage.values.holes import DATA, is_known_text
 from airflow_glue_plus.lineage.values.kinds import (
+    Bound,
     Builtin,
     Choice,
     Function,
@@ -33,6 +35,7 @@ from airflow_glue_plus.lineage.values.kinds import (
     is_loose,
     words,
 )
+from airflow_glue_plus.lineage.values.origins import AGGREGATION, TRANSFORMATION
 from airflow_glue_plus.lineage.values.text import as_text
 
 #: Which string arguments of a function are column names. For any other function, only the first is.
@@ -80,7 +83,7 @@ def call_spark_function(machine: Machine, name: str, args: list[Value], kwargs: 
     """Return the result of a member of ``pyspark.sql.functions`` or of ``Window``."""
     given = [*args, *kwargs.values()]
     if name in ("udf", "pandas_udf"):
-        return Builtin(_call_udf)
+        return _udf(machine, given)
     if name == "broadcast" and args:
         return args[0]
     if name in ("col", "column") and given:
@@ -113,11 +116,25 @@ def _derivation_by(function: str) -> int:
     return AGGREGATION if function in _AGGREGATES else TRANSFORMATION
 
 
-def _call_udf(args: list[Value], kwargs: dict[str, Value]) -> Value:
-    """Return the result of a user-defined function. Its body is not followed: all its arguments count."""
-    if args and isinstance(args[0], Function):  # @udf("string") is called once more, with the function.
-        return Builtin(_call_udf)
-    return ColumnExpression.combining(as_columns(args))
+def _udf(machine: Machine, given: list[Value]) -> Builtin:
+    """Return a user-defined function. All its arguments count for its result, whatever its body does with them."""
+    not_yet_followed = list(given)
+
+    def call(args: list[Value], kwargs: dict[str, Value]) -> Value:
+        if args and isinstance(args[0], Function):  # @udf("string") is called once more, with the function.
+            return _udf(machine, args)
+        follow_for_each_value(machine, not_yet_followed)
+        not_yet_followed.clear()
+        return ColumnExpression.combining(as_columns(args))
+
+    return Builtin(call)
+
+
+def follow_for_each_value(machine: Machine, given: list[Value]) -> None:
+    """Follow the functions among these arguments, which get a column's values, for what they read and write."""
+    for function in given:
+        if isinstance(function, Function | Bound):
+            machine.maybe(partial(machine.call, function, [Unknown(DATA)]))
 
 
 def column_attribute(column: ColumnExpression, name: str, called: bool) -> Value:
@@ -139,6 +156,7 @@ def call_column_method(
         return replace(column, name=as_text(args[0]), more_names=tuple(map(as_text, args[1:])))
     if name in ("getField", "getItem") and args and is_known_text(args[0]):
         return field_of(column, args[0])
+    follow_for_each_value(machine, [*args, *kwargs.values()])  # series.apply(function)
     operands = [column, *expressions_in([*args, *kwargs.values()])]
     if name in ("partitionBy", "orderBy"):  # The only methods whose strings are column names.
         operands.append(call_spark_function(machine, name, args, kwargs))

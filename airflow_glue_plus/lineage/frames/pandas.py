@@ -16,24 +16,19 @@ from airflow_glue_plus.lineage.values.columns import (
     assign_columns,
     column_of,
     names_in,
+    record_items,
     renamed_in_order,
     respelled,
     rows_of,
     subscript_frame,
 )
-from airflow_glue_plus.lineage.values.frame import (
-    AGGREGATION,
-    ColumnExpression,
-    Frame,
-    FrameColumn,
-    Origins,
-    UnnamedColumns,
-    derived,
-)
+from airflow_glue_plus.lineage.values.frame import Affixed, ColumnExpression, Frame, FrameColumn
 from airflow_glue_plus.lineage.values.holes import is_known_text
 from airflow_glue_plus.lineage.values.kinds import Builtin, Function, Handler, Instance, Items, Unknown, Value, words
 from airflow_glue_plus.lineage.values.operations import elements
+from airflow_glue_plus.lineage.values.origins import AGGREGATION, Origins, derived
 from airflow_glue_plus.lineage.values.text import as_text
+from airflow_glue_plus.lineage.values.unnamed import UnnamedColumns
 
 _ALONG_COLUMNS = (1, "columns")
 _GROUP_AGGREGATES = words("sum mean min max count median std nunique first last")
@@ -51,6 +46,10 @@ def _rename(machine: Machine, frame: Frame, mapper: Value = None, columns: Value
     return spark.rename_columns(machine, frame, renaming)
 
 
+def _renamed_all(frame: Frame, prefix: str, suffix: str) -> Frame:
+    return renamed_in_order(frame, [prefix + as_text(name) + suffix for name in spark.column_names(frame)])
+
+
 def _drop(
     machine: Machine, frame: Frame, labels: Value = None, axis: Value = 0, columns: Value = None, **_: Value
 ) -> Frame:
@@ -66,7 +65,8 @@ def merge(
     *,
     left_on: Value = None,
     right_on: Value = None,
-    **_: Value,
+    suffixes: Value = ("_x", "_y"),
+    **options: Value,
 ) -> Frame:
     other = rows_of(right)
     # The keys show which side has which columns.
@@ -74,7 +74,46 @@ def merge(
         frame.find(name)
     for name in names_in(right_on):
         other.find(name)
-    return replace(frame.join(other, names_in(on), as_text(how)), flavor="pandas")
+    keys = names_in(on)
+    keys += [left for left, right in zip(names_in(left_on), names_in(right_on), strict=False) if left == right]
+    if on is None and left_on is None and right_on is None and not options.keys() & {"left_index", "right_index"}:
+        # The columns that both sides have are the keys, so none gets a suffix.
+        return replace(frame.join(other, _shared_names(frame, other), as_text(how)), flavor="pandas")
+    return _join_with_suffixes(frame, other, keys, as_text(how), suffixes)
+
+
+def _join(
+    machine: Machine,
+    frame: Frame,
+    other: Value,
+    on: Value = None,
+    how: Value = "left",
+    lsuffix: Value = "",
+    rsuffix: Value = "",
+    **_: Value,
+) -> Frame:
+    """Follow ``join``, which matches the index of the other side. Being an index, that is not among its columns."""
+    right = rows_of(other)
+    return _join_with_suffixes(frame, right, names_in(on), as_text(how), (lsuffix, rsuffix))
+
+
+def _shared_names(left: Frame, right: Frame) -> list[str]:
+    return [column.name for column in left.known_columns() if right.is_known_to_have(column.name.lower())]
+
+
+def _join_with_suffixes(left: Frame, right: Frame, keys: list[str], how: str, suffixes: Value) -> Frame:
+    """Join two frames. Each column that both have, and that is no key, gets its side's suffix."""
+    left_suffix, right_suffix = (as_text(suffix or "") for suffix in suffixes)
+    lower_keys = {key.lower() for key in keys}
+    shared = [name for name in _shared_names(left, right) if name.lower() not in lower_keys]
+    left = left.renamed({name: name + left_suffix for name in shared})
+    right = right.renamed({name: name + right_suffix for name in shared})
+    joined = left.join(right, keys, how)
+    # Which further columns both have shows only when the script uses one under its suffix.
+    left, right = (replace(side.without(keys), affixed=()) for side in (left, right))
+    sides = (Affixed("", left_suffix, left, right), Affixed("", right_suffix, right, left))
+    affixed = [side for side in sides if side.suffix and joined.unnamed]
+    return replace(joined, flavor="pandas", affixed=(*joined.affixed, *affixed))
 
 
 def concat(frames: Value, axis: Value = 0) -> Frame:
@@ -184,7 +223,7 @@ def _iterrows(machine: Machine, frame: Frame) -> Items:
 
 
 def _to_dict(machine: Machine, frame: Frame, orient: Value = None) -> Value:
-    return spark.collect(machine, frame) if orient == "records" else frame.untraced()
+    return Items([spark.one_dict(frame)], loose=True) if orient == "records" else frame.untraced()
 
 
 def _get(machine: Machine, frame: Frame, key: Value, default: Value = None) -> Value:
@@ -199,7 +238,10 @@ _KEEP_COLUMNS = words(
 METHODS: dict[str, Handler] = {
     **dict.fromkeys(_KEEP_COLUMNS, spark.keep_columns),
     **dict.fromkeys(("dropna", "drop_duplicates", "sort_values"), spark.mention_columns),
-    **dict.fromkeys(("merge", "join"), merge),
+    "merge": merge,
+    "join": _join,
+    "add_prefix": lambda machine, frame, prefix, **_: _renamed_all(frame, as_text(prefix), ""),
+    "add_suffix": lambda machine, frame, suffix, **_: _renamed_all(frame, "", as_text(suffix)),
     **dict.fromkeys(("pivot", "pivot_table"), _pivot),
     "iterrows": _iterrows,
     "itertuples": spark.collect,
@@ -220,5 +262,8 @@ METHODS: dict[str, Handler] = {
 #: The methods of one row: a pandas series, Spark's ``Row``, or the dict that Glue's ``Map`` hands to its function.
 RECORD_METHODS: dict[str, Handler] = {
     **dict.fromkeys(("get", "pop"), _get),
-    **dict.fromkeys(("copy", "asDict", "to_dict"), spark.keep_columns),
+    **dict.fromkeys(("asDict", "to_dict"), lambda machine, frame, *_, **__: spark.one_dict(frame)),
+    "copy": spark.keep_columns,
+    "items": lambda machine, frame: record_items(frame),
+    "keys": lambda machine, frame: elements(spark.one_dict(frame)),
 }

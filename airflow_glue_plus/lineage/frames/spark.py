@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from airflow_glue_plus.lineage.frames.functions import name_after_call
+from airflow_glue_plus.lineage.frames.functions import follow_for_each_value, name_after_call
 from airflow_glue_plus.lineage.machine import MISSING, Machine
 from airflow_glue_plus.lineage.sql.scripts import sql_expression
 from airflow_glue_plus.lineage.values.columns import (
@@ -24,11 +24,13 @@ from airflow_glue_plus.lineage.values.columns import (
     respelled,
     rows_of,
 )
-from airflow_glue_plus.lineage.values.frame import AGGREGATION, ColumnExpression, Frame, FrameColumn, UnnamedColumns
+from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame, FrameColumn
 from airflow_glue_plus.lineage.values.holes import OWN_COLUMNS, UNDERSCORED_COLUMNS, has_hole, hole, is_known_text
 from airflow_glue_plus.lineage.values.kinds import Builtin, ColumnNames, Handler, Instance, Items, Value, words
 from airflow_glue_plus.lineage.values.operations import entries_of
+from airflow_glue_plus.lineage.values.origins import AGGREGATION, LOST, RESPELLED
 from airflow_glue_plus.lineage.values.text import as_text
+from airflow_glue_plus.lineage.values.unnamed import UnnamedColumns
 
 
 def keep_columns(machine: Machine, frame: Frame, /, *args: Value, **kwargs: Value) -> Frame:
@@ -82,11 +84,16 @@ def select(machine: Machine, frame: Frame, /, *columns: Value) -> Frame:
     if not unknown_names:
         return result
     # Names taken from df.columns keep their columns, unless they were respelled on the way.
-    if all(name in (hole(OWN_COLUMNS), hole(UNDERSCORED_COLUMNS)) for name in unknown_names):
+    if len(set(unknown_names)) == 1 and _is_made_of_own_name(unknown_names[0] or ""):
         others = respelled(frame.without(result.by_key), unknown_names[0])
     else:
-        others = Frame.opaque()
-    return replace(result, columns=result.columns + others.columns, unnamed=result.unnamed + others.unnamed)
+        others = frame.untraced()
+    selected = result.columns + others.columns
+    return replace(result, columns=selected, unnamed=result.unnamed + others.unnamed, affixed=others.affixed)
+
+
+def _is_made_of_own_name(name: str) -> bool:
+    return hole(OWN_COLUMNS) in name or name == hole(UNDERSCORED_COLUMNS)
 
 
 def _select_expressions(machine: Machine, frame: Frame, *expressions: Value) -> Frame:
@@ -126,9 +133,16 @@ def rename_column(machine: Machine, frame: Frame, existing: Value, new: Value) -
         return frame.renamed({existing: new})
     if is_known_text(existing):
         return frame.without([existing])
-    if as_text(existing) == as_text(new):
+    if existing is new:
         return frame
+    if as_text(existing) != hole(OWN_COLUMNS):  # One column, of which it is not known which, and not each in turn.
+        return frame if as_text(existing) == as_text(new) else _with_other_columns(frame)
     return respelled(frame, new)
+
+
+def _with_other_columns(frame: Frame) -> Frame:
+    """Return the frame with its named columns, but with nothing known of any others."""
+    return replace(frame, unnamed=frame.untraced(RESPELLED).unnamed) if frame.unnamed else frame
 
 
 def rename_columns(machine: Machine, frame: Frame, names: Value) -> Frame:
@@ -153,7 +167,7 @@ def _drop_expression(frame: Frame, dropped: ColumnExpression) -> Frame:
         positions = [position for position in positions if frame.columns[position].origins == origins][-1:]
     columns = tuple(column for position, column in enumerate(frame.columns) if position not in positions)
 
-    datasets = {origin.dataset for origin in origins}
+    datasets = {origin.dataset for origin in origins if origin.dataset.platform != LOST}
     unnamed = []
     for side in frame.unnamed:
         if not datasets or any(schema.dataset in datasets for schema in side.schemas):
@@ -206,6 +220,10 @@ def _group_by(machine: Machine, frame: Frame, *keys: Value) -> Instance:
         aggregates = [_aggregate_column(function, name) for name in names_in(*args)]
         return frame.select([*as_columns(keys), *aggregates])
 
+    def apply_in_pandas(args: list[Value], kwargs: dict[str, Value]) -> Frame:
+        follow_for_each_value(machine, [*args, *kwargs.values()])
+        return frame.untraced()
+
     def pivot(args: list[Value], kwargs: dict[str, Value]) -> Instance:
         values = names_in(*args[1:], kwargs.get("values"))
         aggregate = Builtin(lambda aggregates, _: _pivot(frame, keys, values, aggregates))
@@ -216,7 +234,7 @@ def _group_by(machine: Machine, frame: Frame, *keys: Value) -> Instance:
         "agg": Builtin(agg),
         "count": Builtin(count),
         "pivot": Builtin(pivot),
-        "applyInPandas": Builtin(lambda *_: frame.untraced()),
+        "applyInPandas": Builtin(apply_in_pandas),
     }
     return Instance(methods)
 
@@ -251,6 +269,11 @@ def register_view(machine: Machine, frame: Frame | None, name: Value) -> None:
 def one_record(frame: Frame) -> Frame:
     """Return the record that stands for any of the frame's rows."""
     return replace(frame, flavor="record")
+
+
+def one_dict(frame: Frame) -> Frame:
+    """Return the same as a dict, as Glue's ``Map`` hands it to its function."""
+    return replace(frame, flavor="dict")
 
 
 def collect(machine: Machine, frame: Frame, /, *_: Value, **__: Value) -> Items:

@@ -43,8 +43,7 @@ def _is_known_to_hold(items: Value, args: list[Value]) -> bool:
 
 
 def _change_list(machine: Machine, items: Items, name: str, args: list[Value]) -> Value:
-    if machine.depth > items.depth:  # A run may skip this branch.
-        items.loose = True
+    machine.note_list_change(items)
     if name in (*_ADD_ONE, *_ADD_MANY) and args and len(items) < MAX_ITEMS:
         _add_to_list(machine, items, name, args)
         return None

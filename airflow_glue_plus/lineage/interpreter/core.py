@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from airflow_glue_plus.lineage.datasets.findings import Findings
 from airflow_glue_plus.lineage.frames.calls import call_frame_method, frame_attribute, shows_a_frame
@@ -90,6 +91,7 @@ class Interpreter(Machine):
             if not self.scope.module:  # What a module does is reported at the main script's line that led there.
                 self.findings.line = statement.lineno
             self.spend()
+            self.followed.add(statement)
             try:
                 statements.execute(self, statement)
             except WRONG_USE as error:  # The error's own message might quote the script.
@@ -132,11 +134,18 @@ class Interpreter(Machine):
             return object_attribute(self, value, name)
         if isinstance(value, Items) and name == "str":
             return string_accessor(self, value)
+        if isinstance(value, PurePosixPath) and name in ("open", "read_text", "read_bytes"):
+            return self._method_of_path(value, name)
         if isinstance(value, str | list | tuple | dict) or (called and name in NATIVE_METHODS):
             return Method(value, name)
         if isinstance(value, SCALARS) and name in NATIVE_ATTRIBUTES:
             return getattr(value, name, Unknown())
         return Unknown(path=(name,))
+
+    def _method_of_path(self, path: PurePosixPath, name: str) -> Value:
+        if name == "open":
+            return Bound(Unknown(path=("open",)), [str(path)])
+        return member_of(Unknown("a local file", (str(path),)), name)
 
     def _attribute_of_unknown(self, value: Unknown, name: str, called: bool) -> Value:
         if value.path == ("sys",) and name == "argv":

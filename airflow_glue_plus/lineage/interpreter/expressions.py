@@ -192,7 +192,10 @@ def _dict(machine: Machine, node: ast.Dict) -> Value:
 def _subscript(machine: Machine, node: ast.Subscript, value: Value) -> Value:
     key = machine.evaluate(node.slice)
     if not isinstance(value, Instance):
-        return machine.map_choices(subscript, without_none(value), key)
+        item = machine.map_choices(subscript, without_none(value), key)
+        if isinstance(item, Unknown):  # It may be missing.
+            machine.fallible_calls += 1
+        return item
     if isinstance(key, int) and value.of and value.of.fields:  # A named tuple.
         return subscript(tuple(value.names.values()), key)
     return machine.call(machine.attribute(value, "__getitem__"), [key])

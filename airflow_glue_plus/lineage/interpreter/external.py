@@ -150,6 +150,8 @@ def _call_special_method(machine: Machine, callee: Unknown, args: list[Value], k
 
 
 def _call_standard_library(machine: Machine, callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> Value:
+    if len(callee.path) == 1 and callee.owner:  # A method of something unknown, which only shares a built-in's name.
+        return NotImplemented
     dotted_name = ".".join(callee.path)
     if dotted_name in _CONVERSIONS and (columns := expressions_in([*args, *kwargs.values()])):
         return ColumnExpression.combining(columns)
@@ -189,7 +191,7 @@ def _call_unmodelled(machine: Machine, callee: Unknown, args: list[Value], kwarg
         _fill_file(callee.owner, data)
         if len(args) > 1:  # json.dump(rows, file)
             _fill_file(args[1], data)
-    if name != "register":  # A function that is only registered is not called now.
+    if name != "register" or callee.path[0] == "atexit":  # A function that is only registered is not called now.
         data = _follow_callbacks(machine, given, data)
     if data and name not in _KEEP_ROWS:
         data = data.untraced()

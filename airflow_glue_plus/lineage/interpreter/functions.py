@@ -28,8 +28,8 @@ from airflow_glue_plus.lineage.values.unknowns import reason_of, unknown_from
 
 MAX_CALL_DEPTH = 40
 MAX_RECURSION = 16
-#: A function that descends into these walks a schema, as Studio's null-field helper does, and hides no dataset.
-_SCHEMA_PARTS = frozenset({"dataType", "elementType"})
+_MAX_PARTS = 100
+_CUT_SHORT = "Calls recurse or nest too deeply here, so the deeper ones were not followed."
 
 
 def make_function(machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:
@@ -47,16 +47,22 @@ def make_function(machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef
 
 def call_function(machine: Machine, function: Function, args: list[Value], kwargs: dict[str, Value]) -> Value:
     """Follow a function's body, and return the choice of what it may return."""
-    if _is_too_deep(machine, function):
-        walks_schema = any(isinstance(arg, Unknown) and _SCHEMA_PARTS.intersection(arg.path) for arg in args)
-        if not walks_schema:
-            machine.findings.warn("Calls recurse or nest too deeply here, so the deeper ones were not followed.")
-        return unknown_from(Unknown("a call that was cut short"), *args, *kwargs.values())
+    given = [*args, *kwargs.values()]
+    earlier = [call for call in machine.calls if call.node is function.node]
+    is_too_deep = len(machine.calls) >= MAX_CALL_DEPTH or len(earlier) >= MAX_RECURSION
+    if is_too_deep or _repeats_itself(earlier, given):
+        if is_too_deep:
+            machine.findings.warn(_CUT_SHORT)
+        else:
+            earlier[0].was_cut_short = True
+        return unknown_from(Unknown("a call that was cut short"), *given)
 
     parameters = _bind_parameters(function, args, kwargs)
     scope = VariableScope(parameters, function.scope, function.scope.module, function=function)
     line_of_call = machine.findings.line
-    machine.calls.append(ActiveCall(function.node, machine.depth))
+    uses_before = machine.findings.uses.count
+    active = ActiveCall(function.node, machine.depth, given)
+    machine.calls.append(active)
     try:
         with machine.inside(scope):
             if isinstance(function.node, ast.Lambda):
@@ -72,6 +78,10 @@ def call_function(machine: Machine, function: Function, args: list[Value], kwarg
         machine.findings.line = line_of_call
         machine.calls.pop()
 
+    # A walk over a schema or a nested record hides no dataset in the levels that were left out.
+    has_touched_data = machine.findings.uses.count != uses_before
+    if active.was_cut_short and (has_touched_data or _has_unfollowed_call(machine, function.node)):
+        machine.findings.warn(_CUT_SHORT)
     if scope.yields is None:
         return choose(scope.returns)
     if function.kind == "contextmanager" and scope.yields:
@@ -79,11 +89,34 @@ def call_function(machine: Machine, function: Function, args: list[Value], kwarg
     return scope.yields
 
 
-def _is_too_deep(machine: Machine, function: Function) -> bool:
-    depths = [call.depth for call in machine.calls if call.node is function.node]
-    # Recursion that known values end is followed to its end. Under an undecided test, twice shows all it can do.
-    recursed_in_branch = len(set(depths)) > 1
-    return len(machine.calls) >= MAX_CALL_DEPTH or len(depths) >= MAX_RECURSION or recursed_in_branch
+def _repeats_itself(earlier: list[ActiveCall], given: list[Value]) -> bool:
+    """Tell whether a recursion has no known end. Under an undecided test, following it twice shows all it can do."""
+    if len({call.depth for call in earlier}) < 2:
+        return False
+    # A walk down a tree that is known ends with the tree, and each level may hold other names.
+    return not any(_is_part_of(value, earlier[-1].args) for value in given)
+
+
+def _is_part_of(value: Value, wholes: list[Value], depth: int = 3) -> bool:
+    """Tell whether a list or dict lies inside one of these."""
+    if not (depth and isinstance(value, dict | list)):
+        return False
+    for whole in wholes:
+        if isinstance(whole, dict | list | tuple):
+            parts = list(whole.values() if isinstance(whole, dict) else whole)[:_MAX_PARTS]
+            if any(part is value for part in parts) or _is_part_of(value, parts, depth - 1):
+                return True
+    return False
+
+
+def _has_unfollowed_call(machine: Machine, function: ast.AST) -> bool:
+    """Tell whether a function has a statement with a call that was never reached, and so may be at a deeper level."""
+    for statement in ast.walk(function):
+        if not isinstance(statement, ast.stmt) or isinstance(statement, ast.Raise) or statement in machine.followed:
+            continue
+        if any(isinstance(node, ast.Call) for node in ast.walk(statement)):
+            return True
+    return False
 
 
 def _bind_parameters(function: Function, args: list[Value], kwargs: dict[str, Value]) -> dict[str, Value]:

@@ -74,7 +74,10 @@ def call_library(machine: Machine, name: str, args: list[Value], kwargs: dict[st
     machine.spend(sum(len(arg) // _ITEMS_PER_STEP for arg in args if isinstance(arg, list | dict)))
     if name in _TAKE_CHOICES:
         return call_with(*args)
-    return machine.map_choices(call_with, *map(without_none, args))
+    result = machine.map_choices(call_with, *map(without_none, args))
+    if isinstance(result, Unknown):  # As int() and json.loads() do, it may refuse what a run gives it.
+        machine.fallible_calls += 1
+    return result
 
 
 def _re_sub(machine: Machine, pattern: Value, replacement: Value, subject: Value, count: Value = 0) -> Value:

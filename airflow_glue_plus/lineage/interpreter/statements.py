@@ -14,6 +14,7 @@ from typing import Any
 
 from airflow_glue_plus.lineage.interpreter.containers import call_list_method
 from airflow_glue_plus.lineage.interpreter.expressions import branch
+from airflow_glue_plus.lineage.interpreter.failures import follow_try
 from airflow_glue_plus.lineage.interpreter.functions import make_function
 from airflow_glue_plus.lineage.io.unknown_code import check_call, is_unknown_code, report_unknown_code
 from airflow_glue_plus.lineage.machine import MISSING, Jump, JumpKind, Machine
@@ -24,6 +25,7 @@ from airflow_glue_plus.lineage.values.holes import LOOP_COUNTER
 from airflow_glue_plus.lineage.values.kinds import (
     Alternative,
     Class,
+    ColumnNames,
     Function,
     Instance,
     Items,
@@ -182,11 +184,14 @@ def _for(machine: Machine, node: ast.For | ast.AsyncFor) -> None:
         assign(machine, node.target, item)
         return _follow_round(machine, node.body)
 
-    items = elements(machine.evaluate(node.iter))
+    iterable = machine.evaluate(node.iter)
+    items = elements(iterable)
     if items.loose:
         _forget_counters(machine, node)
     for item in items:
-        if items.loose:
+        if isinstance(iterable, ColumnNames):  # A frame has columns, so no run skips this loop.
+            follow_round(item)
+        elif items.loose:
             machine.maybe(partial(follow_round, item))
         elif not follow_round(item):
             return  # After a break, the else is skipped.
@@ -216,53 +221,18 @@ def _follow_known_rounds(machine: Machine, loop: ast.While) -> bool:
     return False
 
 
-def _try(machine: Machine, node: ast.Try | ast.TryStar) -> None:
-    # Not a "finally" of our own: once the budget or the stack is used up, nothing more is to be followed.
-    try:
-        _try_except_else(machine, node)
-    except Jump:
-        machine.execute(node.finalbody)
-        raise
-    machine.execute(node.finalbody)
-
-
-def _try_except_else(machine: Machine, node: ast.Try | ast.TryStar) -> None:
-    """Follow the whole body, and then each handler as a branch if anything in the body may have failed."""
-    calls_before = machine.fallible_calls
-    jump = None
-    try:
-        machine.execute(node.body)
-    except Jump as taken:
-        jump = taken
-
-    def succeed() -> None:
-        if jump:
-            raise jump
-        machine.execute(node.orelse)
-
-    handlers = [partial(_except, machine, handler) for handler in node.handlers]
-    if handlers and jump and jump.kind == "raise":
-        machine.fork(*handlers)
-    elif handlers and machine.fallible_calls != calls_before:
-        machine.fork(succeed, *handlers)
-    else:
-        succeed()
-
-
-def _except(machine: Machine, handler: ast.ExceptHandler) -> None:
-    if handler.name:
-        machine.store(machine.scope.names, handler.name, Unknown("an exception"))
-    machine.execute(handler.body)
-
-
 def _with(machine: Machine, node: ast.With | ast.AsyncWith) -> None:
+    body = node.body
     for item in node.items:
         value = machine.evaluate(item.context_expr)
+        if isinstance(value, Unknown) and value.path == ("contextlib", "suppress"):
+            ignore = ast.ExceptHandler(type=None, name=None, body=[ast.Pass(lineno=node.lineno)])
+            body = [ast.Try(body, [ignore], [], [], lineno=node.lineno)]
         if isinstance(value, Instance):
             value = machine.call(machine.attribute(value, "__enter__"))
         if item.optional_vars:
             assign(machine, item.optional_vars, value)
-    machine.execute(node.body)
+    machine.execute(body)
 
 
 def _match(machine: Machine, node: ast.Match) -> None:
@@ -402,8 +372,8 @@ _HANDLERS: dict[type[ast.AST], Callable[[Machine, Any], object]] = {
     ast.For: _for,
     ast.AsyncFor: _for,
     ast.While: _while,
-    ast.Try: _try,
-    ast.TryStar: _try,
+    ast.Try: follow_try,
+    ast.TryStar: follow_try,
     ast.With: _with,
     ast.AsyncWith: _with,
     ast.Match: _match,

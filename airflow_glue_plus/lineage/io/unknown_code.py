@@ -39,6 +39,7 @@ _STARTS_A_PROGRAM = re.compile(
 _HARMLESS_COMMAND = re.compile(
     r"((\S+ -m )?pip3?|ls|pwd|echo|cat|df|du|free|whoami|hostname|uname|which|mkdir|rm|chmod|sleep)( [^;&|`$\n]*)?"
 )
+_FOREIGN_PATH = re.compile(r"(hdfs|webhdfs|gs|gcs|abfss?|wasbs?|adl|oss|s?ftp)://(?!/)")
 #: With an S3 path among its arguments, a call of such a name is taken to read or write it.
 _TRANSFER = re.compile(r"(save|load|dump|export|upload|download)\w*|(read|write|scan|sink|to|from)_\w+")
 
@@ -69,6 +70,7 @@ def check_call(machine: Machine, callee: Unknown, given: list[Value]) -> bool:
         report_unknown_code(machine, name)
         return True
     if machine.idioms.match(callee.path):
+        _report_foreign_paths(machine, given)
         return False
     if has_frame and _is_undefined_object(callee):
         report_unknown_code(machine, name)
@@ -82,6 +84,13 @@ def check_call(machine: Machine, callee: Unknown, given: list[Value]) -> bool:
 def _without_gateway(origin: tuple[str, ...]) -> tuple[str, ...]:
     """Return ``java.util.UUID`` for ``spark._jvm.java.util.UUID``."""
     return origin[1:] if origin[:1] == (JVM,) else origin
+
+
+def _report_foreign_paths(machine: Machine, given: list[Value]) -> None:
+    """Report a path in a file system for which lineage has no names. The job's own disks are not among those."""
+    for value in leaves(given):
+        if isinstance(value, str) and (found := _FOREIGN_PATH.match(value)):
+            machine.findings.add_gap(Gap(f"the path is in {found[1]}, whose datasets have no names in lineage"))
 
 
 def _is_added_to_frames(machine: Machine, callee: Unknown) -> bool:

@@ -13,7 +13,8 @@ from itertools import cycle
 
 from sqlglot import exp
 
-from airflow_glue_plus.lineage.values.frame import TRANSFORMATION, Frame, FrameColumn, Origins, derived
+from airflow_glue_plus.lineage.values.frame import Frame, FrameColumn
+from airflow_glue_plus.lineage.values.origins import TRANSFORMATION, Origins, derived
 
 #: Gives the origins of an expression over the frame that is pivoted.
 OriginsOf = Callable[[exp.Expr], Origins]

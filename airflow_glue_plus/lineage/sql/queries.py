@@ -20,15 +20,12 @@ from sqlglot import exp
 
 from airflow_glue_plus.lineage.model import Dataset
 from airflow_glue_plus.lineage.sql.pivots import pivoted
-from airflow_glue_plus.lineage.values.frame import (
+from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame, FrameColumn, NameReference
+from airflow_glue_plus.lineage.values.origins import (
     AGGREGATION,
     IDENTITY,
     TRANSFORMATION,
-    ColumnExpression,
     ColumnOrigin,
-    Frame,
-    FrameColumn,
-    NameReference,
     Origins,
     derived,
 )

@@ -13,12 +13,15 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from airflow_glue_plus.lineage.datasets.layouts import TableLayout
 from airflow_glue_plus.lineage.sql.queries import Ctes, QueryTracer
 from airflow_glue_plus.lineage.sql.session import SqlSession
 from airflow_glue_plus.lineage.values.frame import Frame, FrameColumn
 
 #: How a table is made with another's columns and none of its rows, as Studio's Redshift staging tables are.
 _NO_ROWS = re.compile(r" (WHERE (1 = [02]|0 = 1|FALSE)|LIMIT 0)$")
+_LAKE_FORMAT = re.compile(r"(\b(USING|STORED AS) |'table_type'=')(iceberg|delta)\b", re.I)
+_FORMAT_WITH_NAMES = re.compile(r"(\b(USING|STORED AS) |SERDE '[\w.]*)(parquet|orc|avro|json|iceberg|delta|hudi)", re.I)
 #: What ``%s`` and its like are replaced by before parsing.
 PLACEHOLDER_STAND_IN = "(NULL)"
 
@@ -72,26 +75,31 @@ def _insert(session: SqlSession, tracer: QueryTracer, insert: exp.Expr, ctes: Ct
         return
     name = tracer.table_name(table)
     columns = _listed_columns(insert.this) or table.alias_column_names
-    if frame and not (columns or frame.unnamed or insert.args.get("by_name") or session.view(name)):
-        # Without a column list, columns go by position. The query's names are used if the table's are not at hand.
-        table_columns = _columns_of_table(session, name)
-        if len(table_columns) == len(frame.columns):
-            columns = table_columns
     if frame and columns:
         frame = frame.renamed_by_position(columns)
     elif session.parameters and isinstance(source, exp.Values):
         frame = _row_of_parameters(columns, source.expressions[0].expressions, session.parameters)
-    elif frame and not insert.args.get("by_name"):
-        frame = replace(frame, by_position=True)
+    elif frame and not insert.args.get("by_name"):  # Without a column list, the query's own names mean nothing.
+        fixed = _static_partition_keys(insert)
+        frame = frame.inserted_into(
+            [column for column in _columns_of_table(session, name) if column.lower() not in fixed]
+        )
     session.write(name, frame)
 
 
+def _static_partition_keys(insert: exp.Expr) -> set[str]:
+    """Return the ``day`` of ``PARTITION (day = 'monday', shop)``. The query has no column for it."""
+    partition = insert.args.get("partition") or insert.this.find(exp.Partition)
+    if not partition:
+        return set()
+    return {item.this.name.lower() for item in partition.expressions if isinstance(item, exp.EQ)}
+
+
 def _columns_of_table(session: SqlSession, name: list[str]) -> list[str]:
-    """Return a table's columns, from the script's own CREATE or from its schema. Empty if they are not known."""
-    target = session.target(name)
-    if created := session.machine.created_tables.get(target):
-        return created
-    return [column.name for column in session.machine.findings.frame_of(target).columns]
+    """Return the columns of a stored or temporary table in order. Empty if they are not known."""
+    if view := session.view(name):
+        return [] if view.unnamed else [column.name for column in view.columns]
+    return session.machine.findings.columns_of(session.target(name))
 
 
 def _row_of_parameters(columns: list[str], values: list[exp.Expr], parameters: Frame) -> Frame:
@@ -121,16 +129,32 @@ def _create(session: SqlSession, tracer: QueryTracer, create: exp.Expr, ctes: Ct
         frame = tracer.query(create.expression, ctes)
     if frame and columns:
         frame = frame.renamed_by_position(columns)
-    elif columns:
-        session.machine.created_tables[session.target(name)] = columns
 
     location = _location(create)
     is_cache = isinstance(create, exp.Cache)
     temporary = is_cache or create.find(exp.TemporaryProperty) is not None
     if temporary and location and not frame:  # A view over files.
         frame = session.read([session.restore_holes(location)])
+    elif temporary and columns and not frame:
+        frame = Frame(tuple(map(FrameColumn, columns)))
+    elif not (temporary or frame):
+        session.machine.findings.layouts[session.target(name)] = _layout(create, columns)
     if frame or not is_cache:  # Without a query, CACHE TABLE makes nothing new.
         _make_table(session, name, frame, temporary, location)
+
+
+def _layout(create: exp.Expr, columns: list[str]) -> TableLayout:
+    """Return the columns of a CREATE TABLE. Partition keys come last, except in an Iceberg or Delta table."""
+    properties = create.args.get("properties")
+    settings = properties.sql(dialect="spark") if properties else ""
+    partitioned_by = create.find(exp.PartitionedByProperty)
+    keys = []
+    if partitioned_by and not _LAKE_FORMAT.search(settings):
+        keys = _listed_columns(partitioned_by.this)
+    lower_keys = {key.lower() for key in keys}
+    in_files = [column for column in columns if column.lower() not in lower_keys]
+    is_text = not _FORMAT_WITH_NAMES.search(settings)  # Hive's default too.
+    return TableLayout(in_files, keys, is_text, if_not_exists=bool(create.args.get("exists")))
 
 
 def _location(create: exp.Expr) -> str | None:
@@ -173,10 +197,13 @@ def _merge(session: SqlSession, tracer: QueryTracer, merge: exp.Expr, ctes: Ctes
             written = written.either(_assigned_columns(tracer, _set_clause(action), matched_rows, ctes))
         elif isinstance(action, exp.Insert) and isinstance(action.expression, exp.Tuple):
             values = action.expression.expressions
-            # Without a column list, the values' own names are the best that is known.
-            columns = action.this.expressions if isinstance(action.this, exp.Tuple) else values
+            has_list = isinstance(action.this, exp.Tuple)
+            columns = action.this.expressions if has_list else values
             assignments = [_Assignment(*pair) for pair in zip(columns, values, strict=False)]
-            written = written.either(_assigned_columns(tracer, assignments, source, ctes))
+            row = _assigned_columns(tracer, assignments, source, ctes).depending_on(source)
+            if not has_list:
+                row = row.inserted_into(_columns_of_table(session, tracer.table_name(table)))
+            written = written.either(row)
         elif isinstance(action, exp.Update | exp.Insert):  # UPDATE SET * or INSERT *
             written = written.either(source)
     session.write(tracer.table_name(table), written)

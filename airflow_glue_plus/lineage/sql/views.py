@@ -16,14 +16,8 @@ from airflow_glue_plus.lineage.datasets.targets import catalog_table
 from airflow_glue_plus.lineage.model import ColumnEdge, Dataset, Lineage, Notice
 from airflow_glue_plus.lineage.sql.parsing import parse_statement
 from airflow_glue_plus.lineage.sql.queries import QueryTracer
-from airflow_glue_plus.lineage.values.frame import (
-    DERIVATION_NAMES,
-    IDENTITY,
-    TRANSFORMATION,
-    ColumnOrigin,
-    Frame,
-    FrameColumn,
-)
+from airflow_glue_plus.lineage.values.frame import Frame, FrameColumn
+from airflow_glue_plus.lineage.values.origins import DERIVATION_NAMES, IDENTITY, TRANSFORMATION, ColumnOrigin
 
 MAX_VIEW_SQL_LENGTH = 500_000
 
@@ -102,6 +96,8 @@ def _edges(view: Dataset, columns: list[FrameColumn], tables: _CatalogTables) ->
     derivations: dict[ColumnEdge, int] = {}
     for column in columns:
         for origin in column.origins:
+            if origin.dataset not in tables.frames:  # It was lost.
+                continue
             source = _whole_column(origin, tables.frames[origin.dataset])
             edge = ColumnEdge(view, column.name, source.dataset, source.column.lower())
             derivations[edge] = max(derivations.get(edge, IDENTITY), source.derivation)

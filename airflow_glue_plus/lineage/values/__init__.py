@@ -9,6 +9,6 @@ would know:
 - ``spark.table("shop.orders")`` is a ``Frame``, which has no rows but knows where each column comes from.
 - ``F.col("amount") * 2`` is a ``ColumnExpression`` that refers to ``amount``.
 
-``frame``, ``holes`` and ``kinds`` define these. ``unknowns`` and ``choices`` look into them and merge them, and
-``text``, ``columns`` and ``operations`` compute with them.
+``frame`` (with ``origins`` and ``unnamed``), ``holes`` and ``kinds`` define these. ``unknowns`` and ``choices`` look
+into them and merge them, and ``text``, ``columns`` and ``operations`` compute with them.
 """

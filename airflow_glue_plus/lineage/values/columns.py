@@ -7,24 +7,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from airflow_glue_plus.lineage.values.frame import (
-    IDENTITY,
+    Affixed,
     ColumnExpression,
     Frame,
+    FrameColumn,
     NameReference,
-    field_origins,
     split_name,
 )
-from airflow_glue_plus.lineage.values.holes import OWN_COLUMNS, UNDERSCORED_COLUMNS, hole, is_known_text
-from airflow_glue_plus.lineage.values.kinds import Choice, Instance, Value, is_loose
+from airflow_glue_plus.lineage.values.holes import OWN_COLUMNS, UNDERSCORED_COLUMNS, has_hole, hole, is_known_text
+from airflow_glue_plus.lineage.values.kinds import Choice, Instance, Items, Unknown, Value, is_loose
+from airflow_glue_plus.lineage.values.origins import IDENTITY, RESPELLED, field_origins
 from airflow_glue_plus.lineage.values.text import as_text
 from airflow_glue_plus.lineage.values.unknowns import data_in, leaves, unknown_from
 
 #: Of a list of records, only so many are looked at.
 _MAX_RECORDS = 100
+_CHANGES_OF_CASE = {"lower": str.lower, "casefold": str.lower, "upper": str.upper}
 
 
 def column_of(frame: Frame, name: str) -> ColumnExpression:
@@ -67,7 +69,9 @@ def subscript_frame(frame: Frame, key: Value) -> Value:
     if isinstance(key, int) and not frame.unnamed and 0 <= key < len(frame.columns):
         column = frame.columns[key]
         return ColumnExpression(column.name, origins=column.origins)
-    if frame.flavor == "record":
+    if frame.flavor == "dict" and isinstance(key, Unknown) and key.reason == OWN_COLUMNS:
+        return ColumnExpression("*", star=frame.without(column.name for column in frame.known_columns()))
+    if frame.flavor in ("record", "dict"):
         return unknown_from(frame)
     return ColumnExpression()
 
@@ -82,12 +86,44 @@ def _select_names(frame: Frame, names: Sequence[Value]) -> Frame:
 
 
 def respelled(frame: Frame, new_name: Value) -> Frame:
-    """Return the frame after a loop gave each unnamed column a name made from its own, such as ``name.lower()``."""
-    if as_text(new_name) == hole(OWN_COLUMNS) or not frame.unnamed:
+    """Return the frame after a loop gave each column a name made from its own, such as ``"src_" + name.lower()``."""
+    if not frame.unnamed:
         return frame
-    if as_text(new_name) == hole(UNDERSCORED_COLUMNS):
-        return replace(frame, unnamed=tuple(replace(side, underscored=True) for side in frame.unnamed))
-    return replace(frame, unnamed=Frame.opaque().unnamed)
+    text = as_text(new_name)
+    case = _case_after(new_name)
+    named = [FrameColumn(case(name), origins) for name, origins in frame.known_columns()]
+    if text == hole(OWN_COLUMNS):
+        return frame if case is str else replace(frame, columns=tuple(named))
+    if text == hole(UNDERSCORED_COLUMNS):
+        # It is not known which characters were replaced, so only a name of letters, digits and "_" is sure to stay.
+        gone = frame.without(column.name for column in named if not re.fullmatch(r"\w+", column.name))
+        kept = tuple(column for column in named if gone.may_have(column.name.lower()))
+        return replace(gone, columns=kept, unnamed=tuple(replace(side, underscored=True) for side in gone.unnamed))
+    unknown = frame.untraced(RESPELLED)
+    prefix, own_name, suffix = text.partition(hole(OWN_COLUMNS))
+    if not own_name or has_hole(prefix + suffix):
+        return unknown
+    columns = tuple(FrameColumn(prefix + name + suffix, origins) for name, origins in named)
+    return replace(unknown, columns=columns, affixed=(Affixed(prefix, suffix, frame),))
+
+
+def _case_after(new_name: Value) -> Callable[[str], str]:
+    """Return the change of case that was last made to an unknown name, or else ``str``."""
+    methods = new_name.path if isinstance(new_name, Unknown) else ()
+    for method in reversed(methods):
+        if method in _CHANGES_OF_CASE:
+            return _CHANGES_OF_CASE[method]
+    return str
+
+
+def record_items(record: Frame) -> Items:
+    """Return ``record.items()``. One pair with an unknown name stands for the columns that can't be listed."""
+    known = record.known_columns()
+    items = Items((name, ColumnExpression(name, origins=origins)) for name, origins in known)
+    if record.unnamed:
+        others = record.without(column.name for column in known)
+        items.append((Unknown(OWN_COLUMNS), ColumnExpression("*", star=others)))
+    return items
 
 
 def renamed_in_order(frame: Frame, names: Sequence[Value]) -> Frame:
@@ -96,7 +132,7 @@ def renamed_in_order(frame: Frame, names: Sequence[Value]) -> Frame:
         return frame.renamed_by_position(names)
     if frame.unnamed and len(names) == 1:
         return respelled(frame, names[0])
-    return frame.untraced()
+    return frame.untraced(RESPELLED)
 
 
 def assign_column(frame: Frame, key: Value, value: Value) -> Frame:
@@ -137,7 +173,7 @@ def _columns_among_leaves(value: Value, depth: int = 3) -> list[ColumnExpression
 def as_frame(value: Value, depth: int = 3) -> Frame | None:
     """Return the rows in a frame, in a record that is built as a dict or tuple, or in a list of either."""
     if isinstance(value, dict) and _columns_among_leaves(value):
-        return assign_columns(Frame(), value)
+        return _record_of(value)
     if isinstance(value, tuple) and _columns_among_leaves(value):
         # Spark calls the items of a tuple _1, _2 and so on.
         return assign_columns(Frame(), {f"_{position}": item for position, item in enumerate(value, 1)})
@@ -145,6 +181,18 @@ def as_frame(value: Value, depth: int = 3) -> Frame | None:
         records = value[:_MAX_RECORDS] if isinstance(value, list) else value.values()
         return data_in([as_frame(record, depth - 1) for record in records])
     return data_in([value])
+
+
+def _record_of(mapping: dict[Value, Value]) -> Frame:
+    """Return the row that a dict is. An unknown key stands for the columns of a record that were copied in a loop."""
+    frame = assign_columns(Frame(), mapping)
+    for key, value in mapping.items():
+        if is_known_text(key) or not isinstance(key, str):
+            continue
+        stars = [column.star for column in _columns_among_leaves(value) if column.star]
+        others = respelled(stars[0], key) if stars else (data_in([value]) or frame).untraced()
+        frame = frame.join(others.without(frame.by_key))
+    return frame
 
 
 def rows_of(value: Value) -> Frame:

@@ -16,32 +16,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from airflow_glue_plus.lineage.model import Dataset, Derivation
+from airflow_glue_plus.lineage.model import Dataset
+from airflow_glue_plus.lineage.values.origins import (
+    AMBIGUOUS,
+    BY_POSITION,
+    IDENTITY,
+    NOT_FOLLOWED,
+    TRANSFORMATION,
+    ColumnOrigin,
+    Origins,
+    derived,
+    field_origins,
+    lost,
+)
+from airflow_glue_plus.lineage.values.unnamed import PartialSchema, UnnamedColumns, union_of_unnamed
 
-#: How far a column's value is from its origin's. They are numbers, as of two steps the greater counts.
-IDENTITY, TRANSFORMATION, AGGREGATION = range(3)
-DERIVATION_NAMES: dict[int, Derivation] = {
-    IDENTITY: "identity",
-    TRANSFORMATION: "transformation",
-    AGGREGATION: "aggregation",
-}
-
-#: Whose methods a frame has. A "record" is one row, as a function given to ``map`` sees it.
-Flavor = Literal["spark", "dynamic", "pandas", "polars", "rdd", "record"]
+#: Whose methods a frame has. A "record" is one row, as a function given to ``map`` sees it. A "dict" is one too, but a
+#: loop over it meets the names and not the values.
+Flavor = Literal["spark", "dynamic", "pandas", "polars", "rdd", "record", "dict"]
 
 #: ``catalog.database.table.column`` has three parts before the column.
 _MAX_QUALIFIERS = 3
-
-
-class ColumnOrigin(NamedTuple):
-    """A column of an input that a value is computed from."""
-
-    dataset: Dataset
-    column: str
-    derivation: int = IDENTITY
-
-
-Origins = frozenset[ColumnOrigin]
 
 
 class FrameColumn(NamedTuple):
@@ -49,53 +44,6 @@ class FrameColumn(NamedTuple):
 
     name: str
     origins: Origins = frozenset()
-
-
-@dataclass(eq=False)
-class PartialSchema:
-    """What the script has shown of a dataset whose schema is not at hand. All frames made from the dataset share it."""
-
-    #: None for rows that can't be traced to a dataset.
-    dataset: Dataset | None = None
-    #: The columns that the script has used: each key, with its first spelling.
-    seen: dict[str, str] = field(default_factory=dict)
-    #: The keys that the script has tested for, as in ``"note" in df.columns``, and so expects at times.
-    tested_for: set[str] = field(default_factory=set)
-    #: Whether it is read as CSV without a header, so that Spark calls its columns ``_c0``, ``_c1`` and so on.
-    numbered: bool = False
-
-
-@dataclass(frozen=True)
-class UnnamedColumns:
-    """The columns of a frame that can't be listed: those of datasets without a schema, or the fields of a struct."""
-
-    #: There are several after a union.
-    schemas: tuple[PartialSchema, ...] = ()
-    #: The keys that were dropped or renamed.
-    hidden: frozenset[str] = frozenset()
-    struct: Origins = frozenset()
-    #: Whether underscores may have replaced other characters, so that only a name without any is the dataset's own.
-    underscored: bool = False
-
-    def is_known_to_have(self, key: str) -> bool:
-        return any(key in schema.seen for schema in self.schemas)
-
-    def is_expected_to_have(self, key: str) -> bool:
-        if key in self.hidden:
-            return False
-        return self.is_known_to_have(key) or any(key in schema.tested_for for schema in self.schemas)
-
-    def claim(self, name: str) -> Origins:
-        """Remember that a column is one of these, and return its origins."""
-        key = name.lower()
-        if self.underscored and "_" in name and not self.is_known_to_have(key):
-            return frozenset()
-        origins = set()
-        for schema in self.schemas:
-            spelling = schema.seen.setdefault(key, name)
-            if schema.dataset:
-                origins.add(ColumnOrigin(schema.dataset, spelling))
-        return field_origins(self.struct, [name]) | origins
 
 
 class NameReference(NamedTuple):
@@ -137,6 +85,23 @@ class ColumnExpression:
         return cls(None, frozenset(references), derived(origins, derivation))
 
 
+class Affixed(NamedTuple):
+    """An earlier frame whose columns had text added to their names: ``_x`` by a merge, or ``src_`` by a loop."""
+
+    prefix: str
+    suffix: str
+    frame: Frame
+    #: The other side of the merge. Only a column that both sides have gets the suffix.
+    partner: Frame | None = None
+
+    def old_name(self, name: str) -> str | None:
+        """Return the name without the added text, or None if it lacks that."""
+        key = name.lower()
+        if not (key.startswith(self.prefix.lower()) and key.endswith(self.suffix.lower())):
+            return None
+        return name[len(self.prefix) : len(name) - len(self.suffix)] or None
+
+
 class _Index(NamedTuple):
     """A look-up table, with the columns that it was built from."""
 
@@ -160,6 +125,8 @@ class Frame:
     sometimes: frozenset[str] = frozenset()
     #: Whether its columns go into a table by position, whatever their names are.
     by_position: bool = False
+    #: Where to look for a column whose name may have been added to, if it is not among the named ones.
+    affixed: tuple[Affixed, ...] = ()
     #: A field, so that ``replace`` hands it on: copies share it for as long as they have the same columns.
     _index: _Index | None = field(default=None, repr=False)
 
@@ -172,9 +139,11 @@ class Frame:
         return cls(columns, inputs=frozenset({dataset}))
 
     @classmethod
-    def opaque(cls, inputs: Iterable[Dataset] = (), flavor: Flavor = "spark") -> Frame:
+    def opaque(cls, inputs: Iterable[Dataset] = (), flavor: Flavor = "spark", reason: str = NOT_FOLLOWED) -> Frame:
         """Return rows that are made from these inputs in a way that can't be followed."""
-        return cls(unnamed=(UnnamedColumns((PartialSchema(),)),), inputs=frozenset(inputs), flavor=flavor)
+        inputs = frozenset(inputs)
+        unnamed = UnnamedColumns((PartialSchema(),), lost_because=reason if inputs else "")
+        return cls(unnamed=(unnamed,), inputs=inputs, flavor=flavor)
 
     @property
     def by_key(self) -> dict[str, FrameColumn]:
@@ -185,9 +154,9 @@ class Frame:
         object.__setattr__(self, "_index", _Index(self.columns, by_key))
         return by_key
 
-    def untraced(self) -> Frame:
+    def untraced(self, reason: str = NOT_FOLLOWED) -> Frame:
         """Return a frame with the same inputs, and nothing known about its columns."""
-        return Frame.opaque(self.inputs, self.flavor)
+        return Frame.opaque(self.inputs, self.flavor, reason)
 
     def partial_schemas(self) -> list[PartialSchema]:
         return [schema for side in self.unnamed for schema in side.schemas]
@@ -195,8 +164,11 @@ class Frame:
     def is_known_to_have(self, key: str) -> bool:
         return key in self.by_key or any(side.is_known_to_have(key) for side in self.unnamed)
 
+    def may_have(self, key: str) -> bool:
+        return key in self.by_key or any(key not in side.hidden for side in self.unnamed)
+
     def find(self, name: str) -> Origins:
-        """Return a column's origins, or none if it could come from either side of a join.
+        """Return a column's origins, which are lost if it could come from either side of a join.
 
         Asking for a column shows that it exists, so an unnamed one is among ``known_columns`` afterwards.
         """
@@ -204,12 +176,29 @@ class Frame:
         if key in self.by_key:
             return self.by_key[key].origins
         sides = [side for side in self.unnamed if key not in side.hidden]
-        is_ambiguous = len({(side.schemas, side.struct) for side in sides}) > 1
-        if is_ambiguous:
-            sides = [side for side in sides if side.is_known_to_have(key)]
         if not sides:
             return frozenset()
-        return sides[0].claim(name)
+        knowing = [side for side in sides if side.is_known_to_have(key)]
+        if not knowing and (origins := self._find_affixed(name)):
+            return origins
+        is_ambiguous = len({(side.schemas, side.struct) for side in sides}) > 1
+        if not is_ambiguous:
+            return sides[0].claim(name)
+        if knowing:
+            return knowing[0].claim(name)
+        is_from_inputs = any(schema.dataset for side in sides for schema in side.schemas)
+        return lost(AMBIGUOUS) if is_from_inputs else frozenset()
+
+    def _find_affixed(self, name: str) -> Origins:
+        """Return the origins of a column that is an earlier frame's with text added to its name, or none."""
+        for affixed in self.affixed:
+            old_name = affixed.old_name(name)
+            holders = [affixed.partner, affixed.frame] if affixed.partner else [affixed.frame]
+            if old_name and all(holder.may_have(old_name.lower()) for holder in holders):
+                if affixed.partner:
+                    affixed.partner.find(old_name)  # It is now known to have the column too.
+                return affixed.frame.find(old_name)
+        return frozenset()
 
     def lookup(self, parts: Sequence[str]) -> Origins:
         """Return the origins of a dotted name: ``column``, ``alias.column`` or ``column.field``."""
@@ -231,6 +220,24 @@ class Frame:
 
     def known_columns(self) -> list[FrameColumn]:
         """Return the named columns, and those of the others that the script has mentioned."""
+        columns = self._columns_as_seen()
+        for affixed in self.affixed:
+            if not affixed.partner:
+                continue
+            # The script may have shown only after a merge that both sides have a column.
+            for old in affixed.frame._columns_as_seen():
+                key = old.name.lower()
+                new = FrameColumn(old.name + affixed.suffix, old.origins)
+                if not affixed.partner.is_known_to_have(key):
+                    continue
+                is_there = new.name.lower() not in self.by_key and self.may_have(new.name.lower())
+                if is_there or key not in self.by_key:
+                    columns = [column for column in columns if column != old]
+                if is_there:
+                    columns.append(new)
+        return columns
+
+    def _columns_as_seen(self) -> list[FrameColumn]:
         columns = list(self.columns)
         listed = set(self.by_key)
         for side in self.unnamed:
@@ -325,6 +332,7 @@ class Frame:
             aliases={**other.aliases, **self.aliases},
             flavor=self.flavor,
             sometimes=self.sometimes | other.sometimes,
+            affixed=_either_affixed(self, other),
         )
 
     def union(self, other: Frame, by_name: bool = False) -> Frame:
@@ -335,7 +343,7 @@ class Frame:
         else:
             pairs = zip(self.columns, other.columns, strict=False)
             columns = [FrameColumn(upper.name, upper.origins | lower.origins) for upper, lower in pairs]
-        unnamed = _union_of_unnamed(self.unnamed, other.unnamed)
+        unnamed = union_of_unnamed(self.unnamed, other.unnamed)
         sometimes = self.sometimes | other.sometimes
         return Frame(tuple(columns), unnamed, self.inputs | other.inputs, flavor=self.flavor, sometimes=sometimes)
 
@@ -358,11 +366,12 @@ class Frame:
                     columns[key] = FrameColumn(column.name, column.origins | frame.find(column.name))
         return Frame(
             columns=tuple(columns.values()),
-            unnamed=_union_of_unnamed(self.unnamed, other.unnamed),
+            unnamed=union_of_unnamed(self.unnamed, other.unnamed),
             inputs=self.inputs | other.inputs,
             aliases={**other.aliases, **self.aliases},
             flavor=self.flavor,
             sometimes=self._lacked_by(other) | other._lacked_by(self),
+            affixed=_either_affixed(self, other),
         )
 
     def _lacked_by(self, other: Frame) -> frozenset[str]:
@@ -378,12 +387,20 @@ class Frame:
         if self._is_whole_csv_without_header():
             origins = [self.find(f"_c{position}") for position in range(len(names))]
         elif self.unnamed:
-            origins = []
+            origins = [lost(BY_POSITION)] * len(names) if self.inputs else []
         else:
             origins = [column.origins for column in self.columns]
         columns = [FrameColumn(name, known) for name, known in zip(names, origins, strict=False)]
         columns += [FrameColumn(name) for name in names[len(origins) :]]
         return replace(self, columns=tuple(columns), unnamed=(), aliases={})
+
+    def inserted_into(self, names: Sequence[str]) -> Frame:
+        """Return the columns as they go by position into a table that has these. None are given if they are unknown."""
+        if self.by_position and any(side.lost_because == BY_POSITION for side in self.unnamed):
+            return self  # It has been tried.
+        if names and (self.unnamed or len(names) == len(self.columns)):
+            return replace(self.renamed_by_position(names), by_position=False, sometimes=frozenset())
+        return replace(self.untraced(BY_POSITION), by_position=True)
 
     def _is_whole_csv_without_header(self) -> bool:
         if self.columns or len(self.unnamed) != 1 or self.unnamed[0].hidden:
@@ -392,42 +409,8 @@ class Frame:
         return bool(schemas) and all(schema.numbered for schema in schemas)
 
 
-def _union_of_unnamed(
-    first: tuple[UnnamedColumns, ...], second: tuple[UnnamedColumns, ...]
-) -> tuple[UnnamedColumns, ...]:
-    if len(first) == len(second) == 1:
-        upper, lower = first[0], second[0]
-        merged = UnnamedColumns(
-            schemas=tuple(dict.fromkeys(upper.schemas + lower.schemas)),
-            hidden=upper.hidden & lower.hidden,
-            struct=upper.struct | lower.struct,
-            underscored=upper.underscored or lower.underscored,
-        )
-        return (merged,)
-    distinct = {(side.schemas, side.struct): side for side in second + first}
-    return tuple(distinct.values())
-
-
-def derived(origins: Iterable[ColumnOrigin], derivation: int) -> Origins:
-    """Return the origins of a value that is computed from these. An aggregation stays one when it is transformed."""
-    result = []
-    for origin in origins:
-        if origin.derivation < derivation:
-            origin = ColumnOrigin(origin.dataset, origin.column, derivation)
-        result.append(origin)
-    return frozenset(result)
-
-
-def field_origins(struct: Origins, path: Sequence[str]) -> Origins:
-    """Return the origins of a struct's field: ``address.city`` if the struct is an input's own ``address``."""
-    if not path:
-        return struct
-    result = []
-    for origin in struct:
-        if origin.derivation == IDENTITY:
-            origin = ColumnOrigin(origin.dataset, ".".join([origin.column, *path]))
-        result.append(origin)
-    return frozenset(result)
+def _either_affixed(first: Frame, second: Frame) -> tuple[Affixed, ...]:
+    return tuple(dict.fromkeys(first.affixed + second.affixed))
 
 
 _CLOSING_QUOTES = {"`": "`", '"': '"', "[": "]"}

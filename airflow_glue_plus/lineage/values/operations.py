@@ -13,11 +13,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from airflow_glue_plus.lineage.values.choices import any_of, choose
-from airflow_glue_plus.lineage.values.columns import subscript_column, subscript_frame
+from airflow_glue_plus.lineage.values.columns import record_items, subscript_column, subscript_frame
 from airflow_glue_plus.lineage.values.frame import ColumnExpression, Frame
 from airflow_glue_plus.lineage.values.holes import (
     HOLE,
     LISTED_KEYS,
+    OWN_COLUMNS,
+    UNDERSCORED_COLUMNS,
     has_hole,
     hole,
     is_known_text,
@@ -134,6 +136,8 @@ def binary(op: ast.AST, left: Value, right: Value) -> Value:
             return join_text([as_text(left), as_text(right)])
         if isinstance(left, list | tuple) or isinstance(right, list | tuple):
             return _concatenate(left, right)
+    if isinstance(op, ast.Div) and isinstance(left, Unknown) and is_known_text(right):
+        return member_of(left, right)  # Of a path in an unknown folder, the file's name is kept.
     if isinstance(op, ast.BitOr) and isinstance(left, dict):
         if isinstance(right, dict):
             return left | right
@@ -237,6 +241,8 @@ def entries_of(value: Value) -> dict[Value, Value]:
         return {}
     if isinstance(value, dict):
         return value
+    if isinstance(value, Frame) and value.flavor == "dict":
+        value = record_items(value)
     if isinstance(value, Choice):
         by_key: dict[Value, list[Alternative]] = {}
         for guard, mapping in value.alternatives:
@@ -257,6 +263,8 @@ def subscript(value: Value, key: Value) -> Value:
     if isinstance(value, dict):
         return dict_get(value, key, Unknown("a key that its dict does not have"))
     if isinstance(value, Unknown):
+        if value.reason in (OWN_COLUMNS, UNDERSCORED_COLUMNS):  # A part of a column's name is not its name.
+            return Unknown()
         return member_of(value, key) if is_known_text(key) else value
     if isinstance(key, slice):
         return _slice(value, key)
@@ -332,6 +340,8 @@ def elements(value: Value) -> Items:
         return Items(value, loose=is_open(value))
     if isinstance(value, list | tuple):
         return Items(value, loose=is_loose(value))
+    if isinstance(value, Frame) and value.flavor == "dict":
+        return Items(name for name, _ in record_items(value))
     if isinstance(value, Choice):
         items: list[Value] = []
         for alternative in value.values():

@@ -39,7 +39,7 @@ def test_a_script_as_editors_save_it(source):
         ("x = " + "[" * 5000, 1, "nests too deeply"),
         ("x = 1" + " + 1" * 50_000, 0, "nests too deeply"),
         ("#" * 2_000_001, 0, "longer than"),
-        ("def f(x):\n    return f(x) if x else f(x)\nf(y)", 2, "recurse"),
+        ("def f(x):\n    return f(x) if x else spark.table('d.a')\nf(y)", 3, "recurse"),
         ("def f():\n    f()\nf()", 2, "recurse"),
         ("spark.sql('select ' + '(' * 3000 + '1' + ')' * 3000)", 1, "does not parse"),
         ("spark.sql('select 1' + ' ' * 300000)", 1, "characters"),

@@ -30,7 +30,7 @@ def test_the_frozen_sample_opens_and_is_what_is_written_today():
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"version": 2}', "upgrade"), ('{"version": 1}', "not stored"), ("{", "not stored")]
+    ("text", "message"), [('{"version": 3}', "upgrade"), ('{"version": 1}', "not stored"), ("{", "not stored")]
 )
 def test_other_json_is_refused(text, message):
     with pytest.raises(InputError, match=message):

@@ -5,13 +5,13 @@ import pytest
 from tests.unit.lineage.scripts import edges, follow, summary
 
 SPARK = [
-    ("insert overwrite table d.o partition (p = 1) select x from d.a", "glue:d.a -> glue:d.o", "x<a.x"),
+    ("insert overwrite table d.o partition (p = 1) select x from d.a", "glue:d.a -> glue:d.o", ""),
     ("insert into d.o (k) select x from d.a", "glue:d.a -> glue:d.o", "k<a.x"),
     ("create table d.o (k int) using iceberg; insert into d.o select x from d.a", "glue:d.a -> glue:d.o", "k<a.x"),
     ("create table c.d.o using iceberg as select x k from c.d.a", "glue:d.a -> glue:d.o", "k<a.x"),
     ("create table d.o location 's3://b/o' as select 1", "-> glue:d.o s3://b/o", ""),
     (
-        "create or replace temp view v as select x from d.a; insert into d.o select * from v",
+        "create or replace temp view v as select x from d.a; create table d.o as select * from v",
         "glue:d.a -> glue:d.o",
         "x<a.x",
     ),
@@ -29,22 +29,23 @@ SPARK = [
     ("delete from d.o where id in (select id from d.a)", "glue:d.a -> glue:d.o", ""),
     ("select x from d.a order by (select max(y) from d.b)", "glue:d.a glue:d.b ->", ""),
     ("select 1 from d.a group by x in (select y from d.b)", "glue:d.a glue:d.b ->", ""),
-    ("insert into d.o select k from d.a, lateral (select x + 1 as k)", "glue:d.a -> glue:d.o", "k<a.x"),
-    ("insert into d.o select rownum from (select x as rownum from d.a)", "glue:d.a -> glue:d.o", "rownum<a.x"),
-    ("insert into d.o select `default`, sysdate as at from d.a", "glue:d.a -> glue:d.o", "default<a.default"),
+    ("create table d.o as select k from d.a, lateral (select x + 1 as k)", "glue:d.a -> glue:d.o", "k<a.x"),
+    ("create table d.o as select rownum from (select x as rownum from d.a)", "glue:d.a -> glue:d.o", "rownum<a.x"),
+    ("create table d.o as select `default`, sysdate as at from d.a", "glue:d.a -> glue:d.o", "default<a.default"),
     (
-        "insert into d.o with recursive r (n) as (select x from d.a union all select n + y from r, d.b) "
+        "create table d.o as with recursive r (n) as (select x from d.a union all select n + y from r, d.b) "
         "select n from r",
         "glue:d.a glue:d.b -> glue:d.o",
         "n<a.x n<b.y",
     ),
     (
-        "insert into d.o select k, jan_s, jan_m from d.a pivot (sum(x) as s, max(y) as m for month in (1 as jan, 2))",
+        "create table d.o as select k, jan_s, jan_m from d.a "
+        "pivot (sum(x) as s, max(y) as m for month in (1 as jan, 2))",
         "glue:d.a -> glue:d.o",
         "k<a.k jan_s<a.x jan_m<a.y",
     ),
     (
-        "insert into d.o select k, u.v, w from d.a unpivot ((v, w) for k in ((x, y) as one, (p, q))) u",
+        "create table d.o as select k, u.v, w from d.a unpivot ((v, w) for k in ((x, y) as one, (p, q))) u",
         "glue:d.a -> glue:d.o",
         "v<a.x v<a.p w<a.y w<a.q",
     ),

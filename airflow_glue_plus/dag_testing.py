@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -41,13 +41,27 @@ class DagResult:
 
 
 def run_dag(dag: DAG, conf: Mapping[str, Any] | None = None, **options: Any) -> DagResult:
-    """Run ``dag.test()`` on a DAG that need not be in the DAGs folder. ``options`` go to ``dag.test``."""
+    """Run ``dag.test()`` on a DAG that need not be in the DAGs folder.
+
+    :param conf: The run's ``conf``, which overrides the DAG's params.
+    :param options: Parameters of ``dag.test``, by their names in Airflow 3. The usual one is ``logical_date``, a
+        datetime with a time zone whose day in UTC is the run's ``{{ ds }}``. Its default is now. On Airflow 3, None
+        gives a run without one, as an asset's event does.
+    """
+    date = options.get("logical_date")
+    if date is not None and not (isinstance(date, datetime) and date.tzinfo):
+        raise InputError(f"logical_date must be a datetime with a time zone, such as tzinfo=UTC, not {date!r}.")
     with _prompt_retries(dag), _recorded_errors() as errors:
         _create_database(settings.SQL_ALCHEMY_CONN)
         in_process.register(dag)
         run = in_process.run(dag, conf or {}, options)
     with own_session() as session:
         states = {_label(ti): ti.state and str(ti.state) for ti in run.get_task_instances(session=session)}
+    if dag.tasks and not states:  # Airflow calls that a success
+        raise InputError(
+            f"No task of {dag.dag_id!r} ran, as the logical date is before their start_date or after their end_date. "
+            "Give run_dag a logical_date between those."
+        )
     xcoms: dict[str, dict[str, Any]] = {}
     for row, value in in_process.xcoms(dag.dag_id, run.run_id):
         xcoms.setdefault(_label(row), {})[row.key] = value

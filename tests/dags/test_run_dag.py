@@ -1,7 +1,10 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
-from airflow_glue_plus import GlueRunJobOperator
-from tests.any_airflow import DAG
+import pytest
+
+from airflow_glue_plus import GlueRunJobOperator, PythonShellJob
+from airflow_glue_plus.errors import InputError
+from tests.any_airflow import DAG, task
 
 
 def test_a_retry_does_not_wait_for_its_delay(local_glue, run_dag):
@@ -17,3 +20,25 @@ def test_a_retry_does_not_wait_for_its_delay(local_glue, run_dag):
     assert run_dag(dag).state == "success"
     assert [len(local_glue.runs(name)) for name in ("plain", "mapped")] == [2, 2]
     assert {task.retry_delay for task in dag.tasks} == {timedelta(days=1)}
+
+
+def test_the_logical_date_is_used_or_refused(run_dag):
+    with DAG("dated", schedule="@daily", start_date=datetime(2026, 2, 1, tzinfo=UTC)) as dag:
+        task(task_id="day")(lambda ds: ds)()
+
+    assert run_dag(dag, logical_date=datetime.fromisoformat("2026-03-01T00:30+01:00")).xcom("day") == "2026-02-28"
+    with pytest.raises(InputError, match="before their start_date"):
+        run_dag(dag, logical_date=datetime(2026, 1, 1, tzinfo=UTC))
+    for date in ("2026-03-01", datetime.fromisoformat("2026-03-01")):
+        with pytest.raises(InputError, match="with a time zone"):
+            run_dag(dag, logical_date=date)
+
+
+def test_a_warning_of_the_embedded_glue_is_in_the_tasks_log(local_glue, run_dag, tmp_path, caplog):
+    (tmp_path / "empty.py").touch()
+    options = {"role": "role", "assets": local_glue.create_assets(), "python_modules": ["not-installed"]}
+    with DAG("warned") as dag:
+        GlueRunJobOperator(task_id="job", job=PythonShellJob("job", script=tmp_path / "empty.py", **options))
+
+    assert run_dag(dag).state == "success"
+    assert caplog.text.count("WARN embedded Glue: 'not-installed' is not installed") == 1

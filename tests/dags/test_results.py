@@ -5,7 +5,7 @@ import json
 import runpy
 import sys
 import zipfile
-from datetime import date
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -88,7 +88,7 @@ def test_each_run_of_a_described_job_has_its_own_values(local_glue, run_dag, tmp
     (tmp_path / "acme.py").write_text("import decimal\nRATE = decimal.Decimal('2.50')")
     (tmp_path / "load.py").write_text(
         REPORT + "import acme, datetime\nday = int(sys.argv[sys.argv.index('--day') + 1])\n"
-        "if day:\n    report(day=datetime.date(2026, 1, day), rates=[acme.RATE])\n"
+        "if day:\n    report(at=datetime.datetime.fromisoformat(f'2026-01-0{day}T00:00+02:00'), rates=[acme.RATE])\n"
     )
     job = PythonShellJob("load", script=tmp_path / "load.py", role=ROLE, extra_python_files=[tmp_path / "acme.py"])
     flow = plus.Workflow("flow")
@@ -106,7 +106,8 @@ def test_each_run_of_a_described_job_has_its_own_values(local_glue, run_dag, tmp
 
     run = run_dag(dag)
 
-    first, second, third = ({"day": date(2026, 1, day), "rates": [Decimal("2.50")]} for day in (1, 2, 3))
+    times = [datetime.fromisoformat(f"2026-01-0{day}T00:00+02:00") for day in (1, 2, 3)]
+    first, second, third = ({"at": time, "rates": [Decimal("2.50")]} for time in times)
     assert run.xcom("gather") == [first, {}, second]
     assert run.xcom("flow.load", "result") == third
     assert "Give the task results=True" in str(run.errors["forgot"])

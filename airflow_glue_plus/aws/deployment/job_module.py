@@ -69,9 +69,9 @@ def encode(value: Any, name: str) -> Any:
     )
 
 
-def loads(text: Any) -> Any:
+def loads(text: Any, readers: Any = READERS) -> Any:
     """Read JSON that holds encoded values."""
-    return json.loads(text, object_hook=lambda found: READERS[found[TAG][0]](found[TAG][1]) if TAG in found else found)
+    return json.loads(text, object_hook=lambda found: readers[found[TAG][0]](found[TAG][1]) if TAG in found else found)
 
 
 def pack(call: str) -> str:

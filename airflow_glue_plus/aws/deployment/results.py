@@ -9,7 +9,10 @@ import inspect
 import math
 from collections.abc import Mapping
 from contextlib import closing
+from datetime import datetime
 from typing import Any, NamedTuple
+
+import pendulum
 
 from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.aws.deployment import job_module
@@ -73,7 +76,7 @@ def read_result(aws: Aws, uri: str, status: RunStatus, max_bytes: int | None = N
     if was_retried and file.written < (status.started or 0):
         return None
     try:
-        document = job_module.loads(file.content)
+        document = job_module.loads(file.content, job_module.READERS | {"datetime": _datetime_for_xcom})
         version, value = document["version"], document["value"]
     except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(
@@ -107,6 +110,15 @@ def _download(aws: Aws, uri: str, max_bytes: int | None) -> _ResultFile:
         # S3 rounds its own time down to the second, so our module notes a finer one.
         written = reply["Metadata"].get(job_module.WRITTEN, reply["LastModified"].timestamp())
         return _ResultFile(body.read(), float(written))
+
+
+def _datetime_for_xcom(text: str) -> datetime:
+    """Read a datetime. Airflow stores one with the standard library's fixed offset, and then cannot read it back."""
+    moment = datetime.fromisoformat(text)
+    offset = moment.utcoffset()
+    if not offset:
+        return moment
+    return moment.replace(tzinfo=pendulum.FixedTimezone(int(offset.total_seconds())))
 
 
 def _check_for_xcom(name: str, value: Any, depth: int) -> None:

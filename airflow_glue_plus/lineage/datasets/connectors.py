@@ -18,7 +18,7 @@ from airflow_glue_plus.lineage.model import Dataset
 from airflow_glue_plus.lineage.values.unknowns import reason_of
 
 #: For each connector, the parts of a name in order. A part is the first of its roles that the call gives.
-_PARTS = {
+_PARTS: dict[str, list[tuple[str, ...]]] = {
     "elasticsearch": [("es.resource.write", "es.resource.read", "table", "path")],
     "opensearch": [("opensearch.resource.write", "opensearch.resource.read", "table", "path")],
     "hbase": [("hbase.table",)],

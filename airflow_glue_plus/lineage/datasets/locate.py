@@ -65,7 +65,7 @@ def store_of(options: NamingOptions) -> str:
         return "s3"
     if "table" in options and options.get("url", "").startswith("jdbc:"):
         return "jdbc"
-    if not kind or S3_URL_START.match(options.get("path", "")):
+    if kind in ("", "file") or S3_URL_START.match(options.get("path", "")):
         return "s3"
     if "path" in options and has_hole(kind):
         return "s3"
@@ -152,6 +152,8 @@ def _files(findings: Findings, options: NamingOptions) -> Iterator[Target | None
     else:
         stored = gap_for("the path", None, options.get("unknown"))
     yield stored
+    if writing and "unknown" in options and "hudi" in options.get("type", ""):  # It may name a table to sync.
+        yield gap_for("the catalog table", "glue", options["unknown"])
 
     table = options.get("catalog_table")
     hudi_syncs = options.get("hoodie.datasource.hive_sync.enable", "").lower()

@@ -26,6 +26,10 @@ _TOUCH_NO_DATA = words(
     "findspark IPython "
     "java javax.crypto scala org.slf4j org.apache.log4j org.apache.logging org.apache.commons org.joda org.json "
     "org.json4s com.fasterxml com.google.gson com.google.common com.typesafe io.circe play.api.libs.json "
+    "com.amazonaws.ClientConfiguration com.amazonaws.client com.amazonaws.retry com.amazonaws.util "
+    "com.amazonaws.AmazonServiceException com.amazonaws.AmazonClientException com.amazonaws.SdkClientException "
+    "software.amazon.awssdk.auth software.amazon.awssdk.core software.amazon.awssdk.regions "
+    "software.amazon.awssdk.http software.amazon.awssdk.utils spray.json net.liftweb.json scopt cats "
     # What scripts reach without its package, through py4j's java_import.
     "Class System String Properties DriverManager"
 )
@@ -37,6 +41,9 @@ _FOLLOWED = words(
     "mysql.connector pymssql oracledb cx_Oracle redshift_connector snowflake.connector snowflake.sqlalchemy "
     "teradatasql duckdb pyathena pyodbc jaydebeapi kafka confluent_kafka pymongo bson cassandra com.datastax "
     "org.apache.spark org.apache.hadoop.fs org.apache.hadoop.conf org.apache.hadoop.io io.delta "
+    "com.amazon.deequ org.apache.hadoop.dynamodb org.apache.hadoop.mapred.JobConf org.elasticsearch.spark.sql "
+    "org.apache.hudi.DataSourceWriteOptions org.apache.hudi.DataSourceReadOptions org.apache.hudi.config "
+    "org.apache.hudi.QuickstartUtils org.apache.hudi.keygen org.apache.hudi.common.model "
     "com.amazonaws.services.glue com.amazonaws.auth com.amazonaws.regions net.snowflake.spark"
 )
 _KNOWN = sys.stdlib_module_names | _TOUCH_NO_DATA | _FOLLOWED

@@ -26,6 +26,17 @@ class Delivery(NamedTuple):
     argument: str
 
 
+def results_prefix(job: str, results: bool | str, assets: str | None) -> str:
+    """Return the S3 prefix of the module and the results: the task's ``results`` if that is one, or else ``assets``."""
+    prefix = results if isinstance(results, str) else assets
+    if not prefix:
+        raise InputError(
+            f"Job {job!r}: results need a place in S3. Pass results='s3://bucket/prefix/', or set `assets` in the "
+            "[glue_plus] section (AIRFLOW__GLUE_PLUS__ASSETS)."
+        )
+    return prefix
+
+
 def results_folder(prefix: str, job: str) -> str:
     """Return the S3 folder in which a job's runs leave their results, without the last slash."""
     return f"{prefix.rstrip('/')}/results/{job}"

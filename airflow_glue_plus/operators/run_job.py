@@ -26,7 +26,7 @@ from airflow_glue_plus.jobs.cost import summary
 from airflow_glue_plus.jobs.facts import STREAMING_COMMAND, WorkerType
 from airflow_glue_plus.jobs.fields import s3_prefix
 from airflow_glue_plus.jobs.option_places import overlay
-from airflow_glue_plus.jobs.reporting import check_ends
+from airflow_glue_plus.jobs.reporting import check_ends, results_prefix
 from airflow_glue_plus.jobs.run_options import RunOptions
 from airflow_glue_plus.jobs.start_report import arguments_of_run, started_with
 from airflow_glue_plus.jobs.templated import overridden_paths
@@ -244,12 +244,7 @@ class GlueRunJobOperator(GlueBaseRunOperator):
 
     def _reporting_arguments(self, own: Mapping[str, str]) -> dict[str, str]:
         name = job_name(self.job)
-        prefix = self.results if isinstance(self.results, str) else self._job_assets()
-        if not prefix:
-            raise InputError(
-                f"Job {name!r}: results need a place in S3. Pass results='s3://bucket/prefix/', or set `assets` in "
-                "the [glue_plus] section (AIRFLOW__GLUE_PLUS__ASSETS)."
-            )
+        prefix = results_prefix(name, self.results, self._job_assets())
         return reporting_arguments(self._aws, name, self._definition, own, prefix, self._lifecycle.ticket.marker)
 
     def _job_assets(self) -> str | None:

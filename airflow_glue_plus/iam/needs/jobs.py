@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from airflow_glue_plus import work
 from airflow_glue_plus.discovery import inventory
+from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.iam import rights as may
 from airflow_glue_plus.iam.crawlers import CrawlerGrants
 from airflow_glue_plus.iam.data import Grants
 from airflow_glue_plus.iam.jobs import JobGrants
 from airflow_glue_plus.iam.needs.base import Needs, RoleNeeds
 from airflow_glue_plus.iam.policy import ANY, Policy, Right
-from airflow_glue_plus.jobs.reporting import MODULE_FILES, results_folder
+from airflow_glue_plus.jobs.reporting import MODULE_FILES, results_folder, results_prefix
 from airflow_glue_plus.lineage import Dataset
 from airflow_glue_plus.paths.s3 import without_scheme
 
@@ -67,9 +68,10 @@ class RunJobNeeds(Needs[work.RunsJob]):
         """Return ``bucket/prefix`` of the files through which the script reports, if it does and that is known."""
         if not self.work.results:
             return None
-        prefix = self.work.results if isinstance(self.work.results, str) else self.job.assets
-        if not prefix:
-            self.policy.leave_out("Its results have no place in S3. Give results= a prefix, or set [glue_plus] assets.")
+        try:
+            prefix = results_prefix(self.job.name, self.work.results, self.job.assets)
+        except InputError as refusal:
+            self.policy.leave_out(str(refusal))
             return None
         if not self.policy.knows(prefix):
             return None

@@ -10,6 +10,7 @@ from airflow_glue_plus.local.api import (  # noqa: F401
     connections,
     controls,
     crawlers,
+    databases,
     job_runs,
     jobs,
     quality_results,

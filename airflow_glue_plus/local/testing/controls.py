@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from airflow_glue_plus.errors import needs_extra
+from airflow_glue_plus.errors import InputError, needs_extra
 from airflow_glue_plus.local.protocol.calls import REGION, SERVICE_KEY, USER_KEY, Call
 from airflow_glue_plus.local.protocol.clients import SECRET_KEY
 from airflow_glue_plus.local.protocol.replies import Json
@@ -115,6 +115,39 @@ class Controls(ABC):
             from airflow_glue_plus.local.testing import data
 
         return data.read_table(self._direct, name)
+
+    def load_jdbc(self, url: str, table: str, rows: Any) -> None:
+        """Create a table in the stand-in for a database, or replace it. The URL's host is never reached.
+
+        :param url: A JDBC URL, or the name of a Glue connection that has one.
+        :param table: Its name as a query would write it, such as ``public.orders``.
+        :param rows: Whatever ``load_table`` takes.
+        """
+        with needs_extra("tables", "load_jdbc"):
+            from airflow_glue_plus.local.jdbc import messages
+            from airflow_glue_plus.local.testing import data
+
+        packed = messages.pack(data.arrow_table(rows))
+        self._control("WriteJdbc", url=self._jdbc_url(url), table=table, rows=packed, mode="overwrite")
+
+    def read_jdbc(self, url: str, table: str) -> pa.Table:
+        """All rows of a table in the stand-in for a database. The arguments are those of ``load_jdbc``."""
+        with needs_extra("tables", "read_jdbc"):
+            from airflow_glue_plus.local.jdbc import messages
+
+        return messages.unpack(self._control("QueryJdbc", url=self._jdbc_url(url), table=table)["rows"])
+
+    def _jdbc_url(self, url: str) -> str:
+        from airflow_glue_plus.local.jdbc import messages
+
+        if ":" in url:
+            return url
+        glue = self._direct("glue")
+        try:
+            connection = glue.get_connection(Name=url)["Connection"]
+        except glue.exceptions.EntityNotFoundException:
+            raise InputError(f"'{url}' is neither a JDBC URL nor the name of a Glue connection.") from None
+        return messages.connection_url(url, connection["ConnectionProperties"])
 
     def _direct(self, service: str) -> Any:
         return self.client(service, direct=True)

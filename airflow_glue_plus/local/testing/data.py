@@ -15,7 +15,7 @@ import pyarrow.json
 import pyarrow.parquet
 
 from airflow_glue_plus.aws.storage import ObjectReader, delete, list_data_files, list_objects
-from airflow_glue_plus.catalog.catalog import Catalog, TableNotFoundError
+from airflow_glue_plus.catalog.catalog import Catalog, TableNotFoundError, as_reader
 from airflow_glue_plus.dynamodb.table_format import DynamoDBTables
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.local.crawler.classify import SAMPLE_BYTES
@@ -34,7 +34,7 @@ def load_table(
 ) -> None:
     """Create the table, replacing one of that name. ``Controls.load_table`` describes the arguments."""
     location = location or f"{WAREHOUSE}/{name.lower().replace('.', '/')}/"
-    rows = _read_file(Path(data)) if isinstance(data, str | os.PathLike) else _from_python(data)
+    rows = _rows(data)
     glue = client("glue")
     s3 = client("s3")
     catalog = Catalog(glue, s3)
@@ -67,6 +67,15 @@ def read_table(client: ClientFactory, name: str) -> pa.Table:
     if not parts:
         raise InputError(f"There are no files under {name}.")
     return pa.concat_tables(parts, promote_options="permissive")
+
+
+def arrow_table(data: Any) -> pa.Table:
+    """Return whatever ``load_table`` takes as an Arrow table."""
+    return as_reader(_rows(data)).read_all()
+
+
+def _rows(data: Any) -> Any:
+    return _read_file(Path(data)) if isinstance(data, str | os.PathLike) else _from_python(data)
 
 
 def _from_python(data: Any) -> Any:

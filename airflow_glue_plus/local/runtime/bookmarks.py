@@ -1,20 +1,29 @@
-"""Job bookmarks: which files each source has already given to a committed run."""
+"""Job bookmarks: which files or rows each source has already given to a committed run."""
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING
 
 from airflow_glue_plus.errors import InputError
 
 from .run import current
 from .storage import StoredFile
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 VERSION = 1
 OPTIONS = ("job-bookmark-enable", "job-bookmark-pause", "job-bookmark-disable")
 
 
 class ScriptBookmark:
-    """For each ``transformation_ctx``, a stamp of each file: those committed earlier, and those seen since."""
+    """For each ``transformation_ctx``, what was committed earlier, and what has been seen since.
+
+    That is a stamp of each file, or for a database's table the last value of each key as text.
+    """
 
     def __init__(self) -> None:
         self._option = "job-bookmark-disable"
@@ -32,11 +41,30 @@ class ScriptBookmark:
             raise InputError(f"The job's bookmark has version {state['version']}. Upgrade this package or reset it.")
         self._committed = self._committed or state["sources"]
 
+    def tracks(self, transformation_ctx: str) -> bool:
+        return bool(transformation_ctx) and self._option != "job-bookmark-disable"
+
+    def new_rows(self, transformation_ctx: str, rows: pa.Table, keys: list[str], descending: bool) -> pa.Table:
+        """Return the rows whose keys, taken together, come after the last that a committed run has read."""
+        import pyarrow as pa  # which a Python shell job that only calls job.init has no use for
+
+        order = "descending" if descending else "ascending"
+        rows = _rows_where(rows, keys, lambda values: None not in values)
+        done = self._committed.get(transformation_ctx, {})
+        if done.keys() >= set(keys):
+            last = tuple(pa.scalar(done[key]).cast(rows[key].type).as_py() for key in keys)
+            comes_after = operator.lt if descending else operator.gt
+            rows = _rows_where(rows, keys, lambda values: comes_after(values, last))
+        if len(rows):
+            newest = rows.sort_by([(key, order) for key in keys]).slice(len(rows) - 1)
+            self._seen[transformation_ctx] = {key: newest[key].cast("string")[0].as_py() for key in keys}
+        return rows
+
     def new_files(
         self, transformation_ctx: str, files: list[StoredFile], max_files: float, max_bytes: float
     ) -> list[StoredFile]:
         """Return the files that are new or were written again, oldest first when not all may be taken."""
-        tracked = bool(transformation_ctx) and self._option != "job-bookmark-disable"
+        tracked = self.tracks(transformation_ctx)
         done = self._committed.get(transformation_ctx, {}) if tracked else {}
         new = [file for file in files if done.get(file.url) != _stamp(file)]
         if len(new) > max_files or sum(file.size for file in new) > max_bytes:
@@ -51,6 +79,12 @@ class ScriptBookmark:
             for name, stamps in self._seen.items():
                 self._committed[name] = self._committed.get(name, {}) | stamps
             current().leave("bookmark.json", {"version": VERSION, "sources": self._committed})
+
+
+def _rows_where(rows: pa.Table, keys: list[str], wanted: Callable[[tuple[object, ...]], bool]) -> pa.Table:
+    """Return the rows whose values of the keys are wanted."""
+    mask = [wanted(values) for values in zip(*(rows[key].to_pylist() for key in keys), strict=True)]
+    return rows.filter(mask) if mask else rows
 
 
 def _oldest_within(files: list[StoredFile], max_files: float, max_bytes: float) -> list[StoredFile]:

@@ -21,12 +21,11 @@ from airflow_glue_plus.errors import InputError
 
 from . import storage
 from .arguments import listed
+from .python_version import python_of
 from .run import ScriptRun, unsupported, warn
 
 MODULES = "--additional-python-modules"
 OPTIONS = "--python-modules-installer-option"
-SHELL_PYTHON = (3, 9)
-SPARK_PYTHONS = {"3.0": (3, 7), "4.0": (3, 10), "5.0": (3, 11), "5.1": (3, 11)}
 BEFORE_GLUE_5 = ("3.0", "4.0")
 
 
@@ -133,7 +132,7 @@ class Installer:
             tags = parse_wheel_filename(name)[3]
         except InvalidWheelFilename:
             raise InputError(f"pip refuses {name}, which is not a valid name for a wheel.") from None
-        python = SHELL_PYTHON if self._is_shell else SPARK_PYTHONS.get(self._run.glue_version or "")
+        python = python_of(self._run)
         if python is None:
             return
         interpreter = f"cp{python[0]}{python[1]}"

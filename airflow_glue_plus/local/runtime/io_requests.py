@@ -9,11 +9,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from pyspark.sql import SparkSession
+
 from .hooks import Given
 
 # The formats that readers and writers have a method for.
 FILE_METHODS = ("csv", "json", "orc", "parquet", "text")
-FORMAT_ALIASES = {"com.databricks.spark.csv": "csv", "org.apache.iceberg": "iceberg", "hive": "parquet"}
+FORMAT_ALIASES = {
+    "com.databricks.spark.csv": "csv",
+    "hive": "parquet",
+    "org.apache.iceberg": "iceberg",
+    "org.apache.spark.sql.jdbc": "jdbc",
+}
 _ATTRIBUTE = "_glue_plus_request"
 
 
@@ -28,7 +35,9 @@ class IoRequest:
     mode: str = "error"
     keys: list[Any] = field(default_factory=list)  # the partition columns, as names or as Columns
     frame: Any = None  # the DataFrame to write; None in a read
-    table: tuple[str, str] | None = None  # the database and the table of ``writeTo``
+    table: str | None = None  # the name given to ``writeTo``
+    has_buckets: bool = False
+    is_used: bool = False  # it has been carried out, so its path may be that of the earlier call
 
     def note(self, given: Given) -> None:
         """Take in the arguments of a call on the reader or writer."""
@@ -67,6 +76,12 @@ class IoRequest:
         """Return the paths, of which an RDD has none."""
         paths = self.paths()
         return paths if isinstance(paths, list) else []
+
+
+def default_format() -> str:
+    """Return the format of a read or write that names none."""
+    name = str(SparkSession.active().conf.get("spark.sql.sources.default", "parquet")).lower()
+    return FORMAT_ALIASES.get(name, name)
 
 
 def attach(instance: object, request: IoRequest) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from airflow_glue_plus.errors import InputError
 
-from . import storage
+from . import python_version, storage
 from .arguments import listed
 from .installer import Installer
 from .run import ScriptRun, warn
@@ -42,6 +42,7 @@ def prepare(run: ScriptRun) -> Path:
     installer.warn_of_missing()
     if run.command == "pythonshell":
         _hide_from_shell(run, installer)
+    python_version.enforce(run, folder)
     return script
 
 

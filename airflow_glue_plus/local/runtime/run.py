@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 Direction = Literal["inputs", "outputs"]
+EXTENSIONS = "spark.sql.extensions"
+METASTORE_SETTINGS = ("hive.metastore.client.factory.class", "spark.hadoop.hive.metastore.client.factory.class")
 
 
 @dataclass
@@ -42,8 +44,10 @@ class ScriptRun:
     datasets: dict[Direction, set[tuple[str, str]]] = field(
         init=False, default_factory=lambda: {"inputs": set(), "outputs": set()}
     )
-    # The Spark settings that define catalogs, which neither engine takes.
+    # The Spark settings that define catalogs and table formats, which neither engine takes.
     catalog_settings: dict[str, str] = field(init=False, default_factory=dict)
+    # Whether there is a SparkContext, after which an extension comes too late.
+    spark_is_running: bool = field(init=False, default=False)
     # Rewrites a query for the engine. Only Sail needs that.
     adapt_sql: Callable[[str], str] = field(init=False, default=str)
 
@@ -64,6 +68,10 @@ class ScriptRun:
     def dynamodb(self) -> DynamoDBClient:
         return cast("DynamoDBClient", self._client("dynamodb"))
 
+    @property
+    def secrets(self) -> Any:
+        return self._client("secretsmanager")
+
     def _client(self, service: str) -> Any:
         if service not in self._clients:
             self._clients[service] = self._session.create_client(
@@ -82,8 +90,10 @@ class ScriptRun:
         self.datasets[direction].add((platform, name))
 
     def note_setting(self, name: str, value: object) -> None:
-        """Keep a Spark setting if it defines a catalog."""
-        if name.startswith(("spark.sql.catalog.", "spark.sql.defaultCatalog")):
+        """Keep a Spark setting if it defines a catalog or a table format, and comes in time."""
+        if name == EXTENSIONS and self.spark_is_running:
+            return
+        if name.startswith(("spark.sql.catalog.", "spark.sql.defaultCatalog", EXTENSIONS, *METASTORE_SETTINGS)):
             self.catalog_settings[name] = str(value)
 
     def leave(self, name: str, content: object) -> None:
@@ -119,5 +129,6 @@ def needs_spark(what: str) -> UnsupportedError:
 
 
 def warn(message: str) -> None:
-    """Write a warning to the run's error log."""
-    print(f"WARN embedded Glue: {message}", file=sys.stderr)
+    """Write a warning to the run's error log, and to its output, which is what a task shows by default."""
+    for stream in (sys.stderr, sys.stdout):
+        print(f"WARN embedded Glue: {message}", file=stream)

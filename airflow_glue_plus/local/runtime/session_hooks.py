@@ -11,14 +11,19 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from . import storage
+from pyspark.errors import AnalysisException
+
+from . import job_setup, storage
 from .hooks import Given, Native, hook
-from .io_requests import FILE_METHODS, IoRequest, attach, request_of
-from .run import unsupported
+from .io_requests import FILE_METHODS, IoRequest, attach, default_format, request_of
+from .run import current, unsupported
 
 FORMATS = {*FILE_METHODS, "avro", "binaryfile", "delta", "iceberg", "noop"}
 WRITE_TO_METHODS = ("append", "create", "createOrReplace", "overwrite", "overwritePartitions", "replace")
 CATALOG_METHODS = (
+    "createExternalTable",
+    "createTable",
+    "currentCatalog",
     "currentDatabase",
     "databaseExists",
     "listColumns",
@@ -26,6 +31,7 @@ CATALOG_METHODS = (
     "listTables",
     "recoverPartitions",
     "refreshTable",
+    "setCurrentCatalog",
     "setCurrentDatabase",
     "tableExists",
 )
@@ -34,8 +40,8 @@ CATALOG_METHODS = (
 FileAccess = Callable[[IoRequest, Native], Any]
 
 
-def install(package: str, read: FileAccess, write: FileAccess) -> None:
-    """Hook the classes of a package: ``pyspark.sql``, or ``pyspark.sql.connect``, which has the same ones."""
+def install(package: str, settings: type, read: FileAccess, write: FileAccess) -> None:
+    """Hook the classes of ``pyspark.sql`` or ``pyspark.sql.connect``. ``settings`` is the class of ``spark.conf``."""
     readwriter = import_module(f"{package}.readwriter")
     reader = readwriter.DataFrameReader
     writer = readwriter.DataFrameWriter
@@ -44,6 +50,9 @@ def install(package: str, read: FileAccess, write: FileAccess) -> None:
     session = import_module(f"{package}.session").SparkSession
     catalog = import_module(f"{package}.catalog").Catalog
 
+    hook(settings, "set", _note_session_setting)
+    hook(settings, "unset", _forget_session_setting)
+    hook(writer, "bucketBy", _note_buckets)
     for name in ("format", "option", "options", "schema"):
         hook(reader, name, _note_setting)
     for name in ("format", "option", "options", "mode", "partitionBy"):
@@ -76,15 +85,39 @@ def _note_setting(instance: object, given: Given, native: Native) -> Any:
     return native()
 
 
+def _note_session_setting(_settings: object, given: Given, native: Native) -> Any:
+    current().note_setting(given["key"], given["value"])
+    return native()
+
+
+def _forget_session_setting(_settings: object, given: Given, native: Native) -> Any:
+    current().catalog_settings.pop(given["key"], None)
+    return native()
+
+
+def _note_buckets(writer: object, _given: Given, native: Native) -> Any:
+    request_of(writer).has_buckets = True
+    return native()
+
+
 def _transfer(access: FileAccess, method: str, instance: object, given: Given, native: Native) -> Any:
     """Carry out a reader's or writer's last call, such as ``load`` or ``csv``, and record its paths."""
     request = request_of(instance)
     if method not in ("load", "save"):
         given = {**given, "format": method}
+    if "path" in request.options and (given.get("path") or given.get("paths")) and not request.is_used:
+        raise AnalysisException(f"There is a 'path' option, and {method}() is given a path too. Remove one of them.")
     request.note(given)
-    request.format = request.format or "parquet"
+    request.is_used = True
+    request.format = request.format or default_format()
+    if request.format == "jdbc":
+        from .jdbc import spark_io
+
+        return spark_io.transfer(request)
     if request.format not in FORMATS:
-        raise unsupported(f"the data source '{request.format}'", "It reads and writes S3 and catalog tables.")
+        raise unsupported(f"the data source '{request.format}'", "It reaches S3, JDBC and catalog tables.")
+    if request.format in ("delta", "iceberg"):
+        job_setup.require_format(request.format)
     path = request.options.get("path")
     if request.format == "iceberg" and isinstance(path, str) and "/" not in path:  # It is a table's name.
         return _entry_point("by_table_name")(path, request, native)

@@ -34,6 +34,17 @@ class SqlContext:
     def registerDataFrameAsTable(self, df: DataFrame, tableName: str) -> None:
         df.createOrReplaceTempView(tableName)
 
+    def tableNames(self, dbName: str | None = None) -> list[str]:
+        """Return the names of a database's tables, or the current one's, and of the temporary views."""
+        return [table.name for table in self.sparkSession.catalog.listTables(dbName)]
+
+    def tables(self, dbName: str | None = None) -> DataFrame:
+        """As ``tableNames``, in a frame with the columns ``namespace``, ``tableName`` and ``isTemporary``."""
+        rows = []
+        for table in self.sparkSession.catalog.listTables(dbName):
+            rows.append((".".join(table.namespace or []), table.name, table.isTemporary))
+        return self.sparkSession.createDataFrame(rows, "namespace string, tableName string, isTemporary boolean")
+
     def __getattr__(self, name: str) -> Any:
         if name not in SESSION_NAMES:
             raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'", name=name, obj=self)

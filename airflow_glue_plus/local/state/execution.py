@@ -17,6 +17,7 @@ from typing import IO
 
 from airflow_glue_plus.local.environment import PACKAGE, is_lent
 from airflow_glue_plus.local.java import has_java
+from airflow_glue_plus.local.lake_jars import has_jars
 from airflow_glue_plus.local.protocol.calls import JOB_KEY
 from airflow_glue_plus.local.protocol.clients import SECRET_KEY
 from airflow_glue_plus.local.protocol.replies import ApiError, Json
@@ -117,8 +118,7 @@ class Execution:
                     self._process.stdin.write(b"x")
 
     def _choose_engine(self) -> str:
-        formats = self._spec["arguments"].get("--datalake-formats", "").lower()
-        needs_sail = any(name in formats for name in SAIL_ONLY)
+        needs_sail = any(has_jars(self._spec["arguments"], format) for format in SAIL_ONLY)
         if self._spec["command"] == job_rules.ETL and not needs_sail and has_java():
             return "spark"
         return "sail"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -41,6 +41,21 @@ def session() -> SparkSession:
 
 def quoted(name: str) -> str:
     return "`{}`".format(name.replace("`", "``"))
+
+
+def literal(text: str) -> str:
+    """Return text as a string in Spark SQL."""
+    escaped = text.replace("\\", "\\\\").replace("'", "\\'")
+    return f"'{escaped}'"
+
+
+def partition_condition(values: Mapping[str, str | None]) -> str:
+    """Return the SQL condition for the rows that have these values."""
+    tests = []
+    for key, value in values.items():
+        test = "IS NULL" if value is None else f"= {literal(value)}"
+        tests.append(f"{quoted(key)} {test}")
+    return f"({' AND '.join(tests)})"
 
 
 def column(name: str) -> Column:

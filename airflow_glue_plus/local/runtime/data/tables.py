@@ -40,6 +40,7 @@ class ScriptTable:
 
     database: str
     definition: dict[str, Any]
+    selector: str | None = None  # what the script wrote after an Iceberg table's name, such as ``branch_audit``
 
     @classmethod
     def find(cls, database: str, name: str) -> ScriptTable | None:

@@ -74,6 +74,11 @@ def conform_frame(frame: DataFrame, schema: T.StructType) -> DataFrame:
     return frame.select([_member(frames.column, frame.schema, wanted) for wanted in schema])
 
 
+def computed(frame: DataFrame) -> DataFrame:
+    """Compute a frame now, and return its rows with the same types. Every column may then hold nulls."""
+    return conform_frame(frames.to_frame(frames.to_arrow(frame)), frame.schema)
+
+
 def _member(get: Callable[[str], Column], source: T.StructType, wanted: T.StructField) -> Column:
     """Return the wanted field from a frame or a struct, whose fields ``get`` gives by name. Null if it lacks it."""
     for field in source:

@@ -17,8 +17,8 @@ from ..run import current, needs_spark
 from .files import find
 from .rdd import Rdd
 
-# These only tune or end a cluster.
-IGNORED_METHODS = ("stop", "setCheckpointDir", "setJobDescription", "setJobGroup", "setLocalProperty", "setLogLevel")
+# These only tune a cluster.
+IGNORED_METHODS = ("setCheckpointDir", "setJobDescription", "setJobGroup", "setLocalProperty", "setLogLevel")
 
 
 class NoJvm:
@@ -53,6 +53,11 @@ class SparkContext:
     @classmethod
     def getOrCreate(cls, conf: Any = None) -> SparkContext:
         return cls._active_spark_context or cls(conf=conf)
+
+    def stop(self) -> None:
+        """Let the next context have settings of its own. Sail itself ends with the process."""
+        SparkContext._active_spark_context = None
+        current().spark_is_running = False
 
     def getConf(self) -> Any:
         return self._conf

@@ -78,8 +78,7 @@ def _to_json(frame: ConnectFrame, use_unicode: bool = True) -> Rdd:
 def _cache(frame: ConnectFrame, _given: Given, _native: Native) -> ConnectFrame:
     """Sail caches nothing, which shows when a column would come out differently the next time."""
     if _CHANGES_EACH_TIME.search(str(connect.to_proto(frame))):
-        computed = types.conform_frame(frames.to_frame(frames.to_arrow(frame)), frame.schema)
-        connect.replace_plan(frame, computed)
+        connect.replace_plan(frame, types.computed(frame))
     return frame
 
 

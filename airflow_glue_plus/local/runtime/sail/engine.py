@@ -17,7 +17,7 @@ from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.session import SparkSession
 
 from .. import session_hooks
-from ..hooks import Given, Native, hook
+from ..hooks import unhooked
 from ..internals import classic
 from ..run import current
 from ..sql_context import SqlContext
@@ -31,6 +31,8 @@ DEFAULTS = {"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "UT
 def install(conf: dict[str, str]) -> None:
     """Prepare pyspark for Sail, with the settings of ``--conf``. Sail starts when the script first needs it."""
     run = current()
+    for name, value in conf.items():
+        run.note_setting(name, value)
     os.environ.update(
         AWS_ALLOW_HTTP="true",
         AWS_ENDPOINT=run.endpoint_url,
@@ -54,9 +56,12 @@ def install(conf: dict[str, str]) -> None:
         return server, spark
 
     def session(settings: dict[str, Any] | None = None) -> SparkSession:
-        _, spark = start()
-        for name, value in (settings or {}).items():
-            spark.conf.set(name, str(value))
+        with unhooked():
+            _, spark = start()
+            for name, value in (settings or {}).items():
+                run.note_setting(name, value)
+                spark.conf.set(name, str(value))
+        run.spark_is_running = True
         return spark
 
     SparkContext.open_session = staticmethod(session)
@@ -65,8 +70,7 @@ def install(conf: dict[str, str]) -> None:
     expressions.install()
     dataframes.install()
     run.adapt_sql = sql_text.repair
-    hook(RuntimeConf, "set", _note_setting)
-    session_hooks.install("pyspark.sql.connect", files.read, files.write)
+    session_hooks.install("pyspark.sql.connect", RuntimeConf, files.read, files.write)
 
 
 def _replace_classic_entry_points(session: Callable[..., SparkSession]) -> None:
@@ -91,7 +95,7 @@ def _complete_connect_session() -> None:
     _set_on(
         [SparkSession],
         newSession=lambda spark: spark,
-        stop=_do_nothing,  # Sail ends with the process
+        stop=lambda _: SparkContext.getOrCreate().stop(),
         sparkContext=context,
         _sc=context,
         _jsc=property(lambda _: SparkContext.getOrCreate().java_context),
@@ -109,8 +113,3 @@ def _set_on(owners: list[object], **attributes: object) -> None:
 
 def _do_nothing(*_: object, **__: object) -> None:
     pass
-
-
-def _note_setting(_conf: object, given: Given, native: Native) -> None:
-    current().note_setting(given["key"], given["value"])
-    native()

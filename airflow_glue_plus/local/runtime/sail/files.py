@@ -37,6 +37,10 @@ def read(request: IoRequest, native: Native) -> Any:
     paths = request.paths()
     if request.format not in FILE_METHODS:
         _require_existing(paths)
+        if request.format in ("delta", "iceberg"):
+            from ..sql import lake_paths
+
+            lake_paths.check_read(request)
         return native()
     _refuse(options, REFUSED_IN_READS)
     schema = types.parse_schema(request.schema) if isinstance(request.schema, str) else request.schema
@@ -110,17 +114,16 @@ def _require_existing(paths: Sequence[str]) -> None:
 
 def write(request: IoRequest, native: Native) -> Any:
     options = request.options
-    replace = writing.overwrite_scope(options) if request.mode == "overwrite" else "nothing"
     if request.format == "avro":
         raise unsupported("writing the format 'avro'")
-    if request.format not in FILE_METHODS:
-        if replace != "partitions":
-            return native()
-        if request.format != "delta":
-            raise unsupported(f"a dynamic partition overwrite of a path in the format {request.format}")
-        from ..sql.lakes import write_delta
+    if request.has_buckets:
+        raise AnalysisException("'save' does not support bucketBy. Use saveAsTable.")
+    if request.format in ("delta", "iceberg"):
+        from ..sql import lake_paths
 
-        return write_delta(request.frame, storage.normalize(options["path"]), replace, options, request.keys)
+        return lake_paths.write(request, native)
+    if request.format not in FILE_METHODS:
+        return native()
     _refuse(options, REFUSED_IN_WRITES)
     [url] = request.paths()
     if request.mode not in ("append", "overwrite") and storage.files_under(url):
@@ -129,6 +132,7 @@ def write(request: IoRequest, native: Native) -> Any:
         raise AnalysisException(
             f'[PATH_ALREADY_EXISTS] Path {url} already exists. Set mode as "overwrite" to overwrite the existing path.'
         )
+    replace = writing.overwrite_scope(options) if request.mode == "overwrite" else "nothing"
     format = writing.spark_format(str(request.format), options)
     writing.write(request.frame, url, format, request.keys, replace, even_if_empty=True)
     return None

@@ -5,6 +5,7 @@ Spark reaches S3 through Hadoop's ViewFs, in which each bucket is mounted on a f
 
 from __future__ import annotations
 
+import inspect
 import os
 import shlex
 import sys
@@ -17,6 +18,7 @@ import pyspark.sql.functions
 import wrapt
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
+from pyspark.sql.conf import RuntimeConfig
 
 from .. import session_hooks, storage
 from ..hooks import Given, Native, hook
@@ -76,6 +78,8 @@ appender.console.layout.pattern = %p %c{1}: %m%n%ex{3}
 
 def install(conf: dict[str, str]) -> None:
     """Prepare pyspark for Apache Spark, with the settings of ``--conf``."""
+    for name, value in conf.items():
+        current().note_setting(name, value)
     folder = current().scratch()
     (folder / "log4j2.properties").write_text(LOGGING)
     webhdfs_url = webhdfs.serve()
@@ -92,7 +96,7 @@ def install(conf: dict[str, str]) -> None:
     wrapt.wrap_function_wrapper(pyspark.sql.SparkSession.Builder, "getOrCreate", _build_with_what_applies)
     wrapt.wrap_function_wrapper(pyspark.sql.functions, "input_file_name", _input_file_name)
     access_files = partial(_access_files, webhdfs_url)
-    session_hooks.install("pyspark.sql", access_files, access_files)
+    session_hooks.install("pyspark.sql", RuntimeConfig, access_files, access_files)
     for name in ("textFile", "wholeTextFiles", "binaryFiles"):
         hook(SparkContext, name, partial(_access_rdd_files, webhdfs_url, "inputs"))
     hook(pyspark.RDD, "saveAsTextFile", partial(_access_rdd_files, webhdfs_url, "outputs"))
@@ -101,6 +105,7 @@ def install(conf: dict[str, str]) -> None:
 def _launch(conf: dict[str, str], folder: Path, webhdfs_url: str, _script_conf: SparkConf | None = None) -> Any:
     """Start the JVM. As on Glue, the script's own settings come too late to fetch packages or size it."""
     run = current()
+    run.spark_is_running = True
     settings = {
         **DEFAULTS,
         "spark.app.name": run.job_name,
@@ -109,7 +114,7 @@ def _launch(conf: dict[str, str], folder: Path, webhdfs_url: str, _script_conf: 
     }
     for bucket in run.s3.list_buckets()["Buckets"]:
         settings[f"spark.hadoop.{_mount_option(bucket['Name'])}"] = f"{webhdfs_url}/{bucket['Name']}"
-    settings |= {name: value for name, value in conf.items() if _applies(name, value)}
+    settings |= {name: value for name, value in conf.items() if _applies(name)}
     options = []
     for name, value in settings.items():
         options += ["--conf", f"{name}={value}"]
@@ -139,16 +144,17 @@ def _access_rdd_files(webhdfs_url: str, direction: Direction, _owner: object, gi
     return result
 
 
-def _applies(name: str, value: object) -> bool:
-    """Tell whether Spark is to get a setting. One that defines a catalog is noted, and one left out is warned of."""
-    current().note_setting(name, value)
-    if name.startswith(LEFT_OUT) and name != S3_REGION:
+def _applies(name: str) -> bool:
+    """Tell whether Spark is to get a setting. One that is left out is warned of, unless the run applies it itself."""
+    if name.startswith(LEFT_OUT) and name not in (S3_REGION, *current().catalog_settings):
         warn(f"The Spark setting {name} is left out.")
     return not name.startswith(LEFT_OUT)
 
 
 def _set_if_it_applies(wrapped: Any, conf: SparkConf, args: Any, kwargs: Any) -> SparkConf:
-    if _applies(*args, *kwargs.values()):
+    given = inspect.signature(wrapped).bind(*args, **kwargs).arguments
+    current().note_setting(given["key"], given["value"])
+    if _applies(given["key"]):
         wrapped(*args, **kwargs)
     return conf
 
@@ -156,7 +162,8 @@ def _set_if_it_applies(wrapped: Any, conf: SparkConf, args: Any, kwargs: Any) ->
 def _build_with_what_applies(wrapped: Any, builder: Any, args: Any, kwargs: Any) -> Any:
     options = classic.builder_options(builder)
     for name, value in list(options.items()):
-        if not _applies(name, value):
+        current().note_setting(name, value)
+        if not _applies(name):
             del options[name]
     return wrapped(*args, **kwargs)
 

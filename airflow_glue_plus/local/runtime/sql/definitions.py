@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from sqlglot import TokenType, exp
 
 from ..data import types
+from ..job_setup import SESSION_CATALOG
 from ..run import unsupported
 from . import names, saving
 
@@ -79,14 +80,14 @@ def _parse(text: str) -> _Statement:
     return _Statement(tree, table, columns, query)
 
 
-def _name(table: exp.Table) -> names.TableName:
-    return names.resolve(".".join(part.sql("spark") for part in table.parts))
+def _written_name(table: exp.Table) -> str:
+    return ".".join(part.sql("spark") for part in table.parts)
 
 
 def create_table(text: str, run: RunQuery) -> None:
     tree, table, columns, query = _parse(text)
-    name = _name(table)
-    new = _new_table(tree, names.is_iceberg_catalog(table.catalog))
+    name = names.resolve(_written_name(table))
+    new = _new_table(tree, in_iceberg_catalog=name.catalog != SESSION_CATALOG)
     partitioning = tree.find(exp.PartitionedByProperty)
     if partitioning:
         for key in partitioning.this.expressions:
@@ -110,11 +111,12 @@ def create_table(text: str, run: RunQuery) -> None:
     for column in columns:
         if isinstance(column, exp.ColumnDef) and column.kind:
             declared[column.name] = column.kind.sql("spark")
+    saving.check(name, new)
     saving.make_room(name, mode)
     saving.create(name, types.struct_of(declared) if declared else None, new)
 
 
-def _new_table(tree: exp.Expr, in_iceberg_catalog: bool) -> saving.NewTable:
+def _new_table(tree: exp.Expr, *, in_iceberg_catalog: bool) -> saving.NewTable:
     """Return how a CREATE TABLE wants its table stored, apart from the partition keys."""
     stored_as = tree.find(exp.FileFormatProperty)  # STORED AS or USING
     format = "textfile"
@@ -131,7 +133,7 @@ def _new_table(tree: exp.Expr, in_iceberg_catalog: bool) -> saving.NewTable:
     location = tree.find(exp.LocationProperty)
     return saving.NewTable(
         format=format,
-        location=location.name if location else options.pop("path", None),
+        location=location.name if location else options.pop("path", None) or properties.pop("location", None),
         options=options,
         properties=properties,
         by_hive=not stored_as or bool(stored_as.args.get("hive_format")),
@@ -172,9 +174,9 @@ def _pairs(clause: exp.Expr | Literal[False] | None) -> dict[str, str]:
 
 def insert(text: str, run: RunQuery) -> None:
     tree, target, columns, query = _parse(text)
-    if "/" in target.name or not query:
+    if "/" in target.name or not query or tree.args.get("where"):  # The last is REPLACE WHERE.
         raise unsupported(f"this form of INSERT: {' '.join(text.split())[:200]}")
-    table = _name(target).get()
+    table = names.resolve_with_selector(_written_name(target)).get()
     frame = run(query)
     static = _static_partition(target.args.get("partition") or tree.args.get("partition"))
     if tree.args.get("by_name"):
@@ -188,9 +190,8 @@ def insert(text: str, run: RunQuery) -> None:
 
     if not tree.args.get("overwrite"):
         saving.insert(rows, table, "nothing", {})
-    elif static and table.lake_format:
-        saving.insert(rows, table, "partitions", {})
-    elif static and len(static) == len(table.keys):  # The one partition is emptied, even if no row comes.
+    elif static and not table.lake_format and len(static) == len(table.keys):
+        # The one partition is emptied, even if no row comes.
         saving.insert(rows, table, "everything", {}, within=static)
     else:
         saving.insert(rows, table, saving.overwrite_scope(table), {}, within=static)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from itertools import count
 from typing import Any
 
@@ -15,22 +16,23 @@ import sqlglot
 from pyspark.sql import DataFrame
 from sqlglot import exp
 
-from .. import storage
+from .. import job_setup, storage
 from ..data import frames, types
 from ..data.tables import ScriptTable
 from ..hooks import hooked, unhooked
 from ..io_requests import FILE_METHODS
 from ..run import Direction, current, unsupported
-from . import lakes, names
+from . import branches, lakes, names
 
+VIEW_PREFIX = "glue_catalog_table_"  # of the views that are made here, which a script is not shown
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*|/\*(?!\+).*?\*/)*", re.DOTALL)
 _view_numbers = count()
 
 
 def run(text: str, args: Any = None, **substitutions: Any) -> DataFrame:
     """Have the engine run a query. The other arguments are those of ``spark.sql``."""
-    with unhooked():
-        return frames.session().sql(current().adapt_sql(_localize(text)), args, **substitutions)
+    with unhooked(), ExitStack() as commits:
+        return frames.session().sql(current().adapt_sql(_localize(text, commits)), args, **substitutions)
 
 
 def read_table(table: ScriptTable, options: Mapping[str, Any] | None = None) -> DataFrame:
@@ -50,18 +52,19 @@ def bare_statement(text: str) -> str:
     return _LEADING_COMMENTS.sub("", text, count=1).rstrip("; \t\r\n")
 
 
-def _localize(text: str) -> str:
+def _localize(text: str, commits: ExitStack) -> str:
+    """Return the text for the engine. ``commits`` gets what must follow once the engine has run it."""
     try:
         tree = sqlglot.parse_one(text, dialect="spark")
     except sqlglot.errors.SqlglotError:
         return text  # the engine may know better, and otherwise says what is wrong
-    edits = _table_edits(tree, text) | _column_edits(tree)
+    edits = _table_edits(tree, text, commits) | _column_edits(tree)
     for (start, end), replacement in sorted(edits.items(), reverse=True):  # from the end, so that no span shifts
         text = text[:start] + replacement + text[end:]
     return text
 
 
-def _table_edits(tree: exp.Expr, text: str) -> dict[tuple[int, int], str]:
+def _table_edits(tree: exp.Expr, text: str, commits: ExitStack) -> dict[tuple[int, int], str]:
     """Return the new text for each table's name, by the name's start and end."""
     cte_names = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
     changed = tree.this if isinstance(tree, exp.Merge | exp.Update | exp.Delete | exp.Alter) else None
@@ -73,7 +76,10 @@ def _table_edits(tree: exp.Expr, text: str) -> dict[tuple[int, int], str]:
         if span is None or node is created or is_cte:
             continue
         start, end = span
-        target = _target(node, text[start:end], changed=node is changed)
+        if node is changed:
+            target = _write_target(node, text[start:end], tree.key.upper(), commits)
+        else:
+            target = _read_source(node, text[start:end])
         if target is None:
             continue
         # The old name becomes an alias, as columns may be qualified by it.
@@ -102,30 +108,47 @@ def _column_edits(tree: exp.Expr) -> dict[tuple[int, int], str]:
     return edits
 
 
-def _target(node: exp.Table, written: str, *, changed: bool) -> str | None:
-    """Return the engine's name for a table, or None if the one written will do. ``changed`` says it is written to."""
-    direction: Direction = "outputs" if changed else "inputs"
-    if "/" in node.name:  # a path, as in parquet.`s3://bucket/folder`
-        format = node.db.lower()
-        if format in lakes.FORMATS:
-            lakes.require_sail(format)
-            storage.record(direction, node.name)
-            return None
-        if format in FILE_METHODS:
-            with hooked():
-                return _new_view(frames.session().read.load(node.name, format))
+def _read_source(node: exp.Table, written: str) -> str | None:
+    """Return the engine's name for a table that is read, or None if the one written will do."""
+    if _is_lake_path(node, "inputs"):
+        return None
+    if "/" in node.name and node.db.lower() in FILE_METHODS:  # as in parquet.`s3://bucket/folder`
+        with hooked():
+            return _new_view(frames.session().read.load(node.name, node.db.lower()))
     if names.is_temporary(written):
-        if current().engine == "sail" and not changed:  # for the reason in ``as_it_is_now``
+        if current().engine == "sail":  # for the reason in ``as_it_is_now``
             return _new_view(frames.session().table(written))
         return None
+    if not node.args.get("version"):
+        return _new_view(read_table(names.resolve_with_selector(written).get()))
     table = names.resolve(written).get()
-    if table.lake_format and (changed or node.args.get("version")):
-        current().record(direction, "glue", table.name)
-        return lakes.engine_name(table)
-    if changed:
-        verb = node.parent.key.upper() if node.parent else ""
+    if not table.lake_format:
+        raise unsupported(f"AS OF on {table.name}", "It is no Iceberg or Delta table.")
+    current().record("inputs", "glue", table.name)
+    return lakes.engine_name(table)
+
+
+def _write_target(node: exp.Table, written: str, verb: str, commits: ExitStack) -> str | None:
+    """As ``_read_source``, for the table that a MERGE, UPDATE or DELETE changes."""
+    if _is_lake_path(node, "outputs") or names.is_temporary(written):
+        return None
+    table = names.resolve_with_selector(written).get()
+    if not table.lake_format:
         raise unsupported(f"{verb} on {table.name}", "It is no Iceberg or Delta table.")
-    return _new_view(read_table(table))
+    job_setup.require_extension(table.lake_format, f"{verb} on {table.name}")
+    return commits.enter_context(lakes.write_target(table, {}))
+
+
+def _is_lake_path(node: exp.Table, direction: Direction) -> bool:
+    """Tell whether the name is a folder, as in delta.`s3://bucket/folder`. Such a one is checked and recorded."""
+    format = node.db.lower()
+    if "/" not in node.name or format not in lakes.FORMATS:
+        return False
+    lakes.require(format)
+    if (format, direction) == ("iceberg", "outputs"):
+        branches.refuse_branch("a write of Iceberg by path", {})
+    storage.record(direction, node.name)
+    return True
 
 
 def as_it_is_now(view: DataFrame) -> DataFrame:
@@ -136,6 +159,6 @@ def as_it_is_now(view: DataFrame) -> DataFrame:
 
 
 def _new_view(frame: DataFrame) -> str:
-    name = f"glue_catalog_table_{next(_view_numbers)}"
+    name = f"{VIEW_PREFIX}{next(_view_numbers)}"
     frame.createOrReplaceTempView(name)
     return name

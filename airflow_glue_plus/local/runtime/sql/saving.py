@@ -13,13 +13,16 @@ from pyspark.sql.types import StructType
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.paths.hive import partition_values
 
-from .. import storage
+from .. import job_setup, storage
+from ..arguments import is_true
 from ..data import catalog, frames, types, writing
 from ..data.tables import ScriptTable
 from ..hooks import hooked
 from ..run import current, unsupported
-from . import lakes
+from . import branches, delta_writes, lake_options, lakes
 from .names import TableName
+
+ICEBERG_FILE_FORMATS = ("parquet", "orc", "avro")
 
 
 @dataclass
@@ -32,6 +35,16 @@ class NewTable:
     options: dict[str, Any] = field(default_factory=dict)
     properties: dict[str, str] = field(default_factory=dict)
     by_hive: bool = False  # it is declared in Hive's syntax, with STORED AS and not with USING
+
+
+def check(name: TableName, new: NewTable) -> None:
+    """Raise unless the job may make such a table under this name. An Iceberg catalog makes it an Iceberg table."""
+    if name.catalog != job_setup.SESSION_CATALOG and new.format in ICEBERG_FILE_FORMATS:
+        new.format = "iceberg"
+    lake_format = new.format if new.format in lakes.FORMATS else None
+    job_setup.require_table(name.catalog, str(name), lake_format)
+    if lake_format:
+        lakes.require(lake_format)
 
 
 def create(name: TableName, schema: StructType | None, new: NewTable) -> ScriptTable:
@@ -55,7 +68,7 @@ def _location(name: TableName, new: NewTable) -> str:
     """Return the table's own location, or else a folder in its database's, or else in an Iceberg warehouse."""
     database_folder = catalog.database(name.database).get("LocationUri")
     if not database_folder and new.format == "iceberg":
-        database_folder = _folder_in_warehouse(name.database)
+        database_folder = _folder_in_warehouse(name)
     if new.location:
         return storage.normalize(new.location)
     if not database_folder:
@@ -63,27 +76,37 @@ def _location(name: TableName, new: NewTable) -> str:
     return storage.normalize(f"{storage.normalize(database_folder)}/{name.table}")
 
 
-def _folder_in_warehouse(database: str) -> str | None:
-    for setting, warehouse in current().catalog_settings.items():
-        if setting.endswith(".warehouse"):
-            if warehouse.startswith("arn:"):
-                raise unsupported(f"S3 Tables ({warehouse})", "Give the catalog an s3:// warehouse.")
-            return f"{storage.normalize(warehouse)}/{database}.db"
-    return None
+def _folder_in_warehouse(name: TableName) -> str | None:
+    warehouse = job_setup.catalog_properties(name.catalog).get("warehouse")
+    if warehouse is None:
+        return None
+    if warehouse.startswith("arn:"):
+        raise unsupported(f"S3 Tables ({warehouse})", "Give the catalog an s3:// warehouse.")
+    return f"{storage.normalize(warehouse)}/{name.database}.db"
 
 
 def save(frame: DataFrame, name: TableName, mode: str, new: NewTable) -> None:
     """Save as a table, with a DataFrameWriter's mode."""
     table = name.find()
     if table and mode == "append":
+        _require_same_place(table, new)
         return insert(frame, table, "nothing", new.options)
     if table and mode == "ignore":
         return None
+    if name.selector:
+        raise InputError(f"Cannot create or replace {name} through its {name.selector}. Append to it or overwrite it.")
+    check(name, new)
     if table and mode == "overwrite" and table.lake_format == new.format == "delta":
+        _require_same_place(table, new)
         return insert(frame, table, writing.overwrite_scope(new.options), new.options)
+    # What the write would refuse is refused before the old table goes.
+    if new.format in lakes.FORMATS:
+        lake_options.check(new.format, "write", new.options)
+    if new.format == "iceberg":
+        branches.refuse_branch(f"creating or replacing {name}", new.options)
     schema = frame.schema
     # Computed first: if that fails the old table stays, and no empty one appears.
-    frame = types.conform_frame(frames.to_frame(frames.to_arrow(frame)), schema)
+    frame = types.computed(frame)
     if table and table.lake_format:
         new.location = new.location or table.location
     make_room(name, mode)
@@ -92,6 +115,22 @@ def save(frame: DataFrame, name: TableName, mode: str, new: NewTable) -> None:
     if mode == "overwrite" and created.lake_format != "iceberg":  # A new Iceberg table takes in no old files.
         replace = writing.overwrite_scope(new.options)
     return insert(frame, created, replace, new.options)
+
+
+def _require_same_place(table: ScriptTable, new: NewTable) -> None:
+    """Refuse, as Spark does, a write that gives a table which stays another folder or other partition columns."""
+    if new.location and storage.normalize(new.location) != table.location:
+        raise AnalysisException(f"The location of {table.name} is {table.location}, and not {new.location}.")
+    if table.lake_format == "delta":
+        keys = delta_writes.partition_columns(table.location)
+    elif table.lake_format is None:
+        keys = list(table.keys)
+    else:
+        return
+    if new.keys and [key.strip("`").lower() for key in new.keys] != [key.lower() for key in keys]:
+        if is_true(new.options.get("overwriteschema")):
+            raise unsupported(f"giving {table.name} other partition columns", "Drop the table and its files first.")
+        raise AnalysisException(f"{table.name} is partitioned by {keys}, and not by {new.keys}.")
 
 
 def make_room(name: TableName, mode: str) -> None:
@@ -123,7 +162,7 @@ def insert(
     :param within: Confines an overwrite of everything to the partitions with these values.
     """
     if table.lake_format:
-        lakes.write(frame, table, replace, options)
+        lakes.write(frame, table, replace, options, within or {})
         return
     if sorted(map(str.lower, frame.columns)) != sorted(map(str.lower, table.schema.names)):
         raise AnalysisException(f"The columns {frame.columns} are not those of {table.name}, {table.schema.names}.")

@@ -14,10 +14,13 @@ from sqlglot.errors import TokenError
 
 from airflow_glue_plus.paths.hive import partition_path
 
+from .. import job_setup
 from ..data import catalog, frames
-from ..hooks import unhooked
+from ..data.tables import ScriptTable
+from ..hooks import hooked, unhooked
+from ..io_requests import FILE_METHODS
 from ..run import current, unsupported
-from . import definitions, names, queries, saving
+from . import branch_statements, definitions, iceberg_metadata, names, queries, saving
 
 if TYPE_CHECKING:
     from mypy_boto3_glue.type_defs import DatabaseInputTypeDef, DatabaseTypeDef, TableTypeDef
@@ -27,6 +30,8 @@ ResultColumns = dict[str, list[Any]]
 NAME = rf"(?P<name>{names.PATTERN})"
 DATABASE = r"(?:DATABASE|SCHEMA|NAMESPACE)"
 TEXT = r"""(?:'[^']*'|"[^"]*")"""
+COLUMNS = r"(?:\s*\((?:[^()]|\([^()]*\))*\))?"
+USING = r"USING (?P<format>[\w.]+).*"
 LIKE = rf"(?: (?:LIKE )?(?P<like>{TEXT}))?"
 
 
@@ -73,13 +78,6 @@ def _frame(columns: ResultColumns) -> DataFrame:
     return frames.to_frame(pa.table(arrays))
 
 
-def _database(match: Match) -> str:
-    """Return the database that the statement names, or else the current one."""
-    if not match["name"]:
-        return names.current_database()
-    return names.parts(match["name"])[-1].lower()
-
-
 def databases() -> list[DatabaseTypeDef]:
     pages = current().glue.get_paginator("get_databases").paginate()
     return [database for page in pages for database in page["DatabaseList"]]
@@ -89,9 +87,14 @@ def database_exists(name: str) -> bool:
     return any(database["Name"] == name for database in databases())
 
 
-def tables(database: str) -> list[TableTypeDef]:
-    pages = current().glue.get_paginator("get_tables").paginate(DatabaseName=catalog.database(database)["Name"])
-    return [table for page in pages for table in page["TableList"]]
+def tables(name: names.DatabaseName) -> list[TableTypeDef]:
+    """Return the tables that Spark lists in a database. An Iceberg catalog lists only its own kind."""
+    database = catalog.database(name.database)["Name"]
+    pages = current().glue.get_paginator("get_tables").paginate(DatabaseName=database)
+    found = sorted((table for page in pages for table in page["TableList"]), key=lambda table: table["Name"])
+    if name.catalog == job_setup.SESSION_CATALOG:
+        return found
+    return [table for table in found if ScriptTable(database, dict(table)).lake_format == "iceberg"]
 
 
 def _matching(entries: Iterable[DatabaseTypeDef | TableTypeDef], match: Match) -> list[str]:
@@ -108,7 +111,7 @@ def _unquoted(text: str) -> str:
 
 
 def _create_database(match: Match) -> None:
-    name = _database(match)
+    name = names.resolve_database(match["name"]).database
     if database_exists(name):
         if match["optional"]:
             return
@@ -121,33 +124,34 @@ def _create_database(match: Match) -> None:
 
 
 def _drop_database(match: Match) -> None:
-    name = _database(match)
+    name = names.resolve_database(match["name"]).database
     if match["optional"] and not database_exists(name):
         return
-    held = tables(name)
+    held = tables(names.DatabaseName(job_setup.SESSION_CATALOG, name))
     if held and not match["cascade"]:
         raise AnalysisException(f"[SCHEMA_NOT_EMPTY] The database {name} has tables. Use CASCADE.")
     for table in held:
-        saving.drop(names.TableName(name, table["Name"]).get())
+        saving.drop(ScriptTable(name, dict(table)))
     current().glue.delete_database(Name=name)
 
 
 def _show_databases(match: Match) -> ResultColumns:
+    job_setup.require_catalog(match["catalog"] or names.current_database().catalog)
     return {"namespace": _matching(databases(), match)}
 
 
 def _use(match: Match) -> None:
     """Carry out USE. The name of a catalog leads to its database ``default``."""
-    name = match["name"]
-    if name == "spark_catalog" or f"spark.sql.catalog.{name}" in current().catalog_settings:
-        names.use("default")
-    else:
-        names.use(catalog.database(_database(match))["Name"])
+    name = names.resolve_database(match["name"])
+    if name.database != "default":
+        catalog.database(name.database)  # raises if there is none
+    names.use(name)
 
 
 def _show_tables(match: Match) -> ResultColumns:
-    found = _matching(tables(_database(match)), match)
-    return {"namespace": [_database(match)] * len(found), "tableName": found, "isTemporary": [False] * len(found)}
+    name = names.resolve_database(match["name"])
+    found = _matching(tables(name), match)
+    return {"namespace": [name.database] * len(found), "tableName": found, "isTemporary": [False] * len(found)}
 
 
 def _show_partitions(match: Match) -> ResultColumns:
@@ -178,15 +182,24 @@ def _recover_partitions(match: Match) -> None:
 
 def _create_view(match: Match) -> None:
     name = names.resolve(match["name"])
+    job_setup.require_table(name.catalog, str(name), None)
     schema = execute(match["query"]).schema
     if not (match["optional"] and name.find()):
         saving.make_room(name, "overwrite" if match["replace"] else "error")
         columns = {"Columns": catalog.columns(schema)}
-        catalog.add_table(*name, TableType="VIRTUAL_VIEW", ViewOriginalText=match["query"], StorageDescriptor=columns)
+        fields = {"TableType": "VIRTUAL_VIEW", "ViewOriginalText": match["query"], "StorageDescriptor": columns}
+        catalog.add_table(name.database, name.table, **fields)
+
+
+def _view_of_source(match: Match) -> Any:
+    """Leave a temporary view of plain files to the engine. With another source, it would pass every check by."""
+    if match["format"].lower() not in FILE_METHODS:
+        raise unsupported(f"a temporary view USING {match['format']}", "Use spark.read and createOrReplaceTempView.")
+    return NotImplemented
 
 
 def _truncate(match: Match) -> None:
-    table = names.resolve(match["name"]).get()
+    table = names.resolve_with_selector(match["name"]).get()
     saving.insert(frames.session().createDataFrame([], saving.schema_of(table)), table, "everything", {})
 
 
@@ -213,13 +226,35 @@ def _alter_partitions(match: Match) -> None:
 
 def _set_properties(match: Match) -> None:
     table = names.resolve(match["name"]).get()
-    catalog.update(table, Parameters=table.definition.get("Parameters", {}) | _pairs(match["pairs"]))
+    if table.lake_format == "iceberg":  # It keeps its properties in its own metadata.
+        with iceberg_metadata.changing(table) as metadata:
+            properties = _pairs(match["pairs"])
+            version = str(metadata["format-version"])
+            if properties.pop("format-version", version) != version:
+                raise unsupported(f"changing the format-version of {table.name}")
+            metadata["properties"] |= properties
+    else:
+        catalog.update(table, Parameters=table.definition.get("Parameters", {}) | _pairs(match["pairs"]))
+
+
+def _unset_properties(match: Match) -> None:
+    table = names.resolve(match["name"]).get()
+    if table.lake_format != "iceberg":
+        _refuse(match)
+    with iceberg_metadata.changing(table) as metadata:
+        for key in re.findall(TEXT, match["keys"]):
+            metadata["properties"].pop(_unquoted(key), None)
 
 
 def _set(match: Match) -> ResultColumns:
     frames.session().conf.set(match["key"], match["value"])
     current().note_setting(match["key"], match["value"])
     return {"key": [match["key"]], "value": [match["value"]]}
+
+
+def _reset(match: Match) -> None:
+    with hooked():
+        frames.session().conf.unset(match["key"])
 
 
 def _cache(match: Match) -> None:
@@ -238,20 +273,24 @@ STATEMENTS: dict[str, Callable[[Match], Any]] = {
     rf"CREATE {DATABASE} (?P<optional>IF NOT EXISTS )?{NAME}(?P<rest>.*)": _create_database,
     rf"DROP {DATABASE} (?P<optional>IF EXISTS )?{NAME}(?P<cascade> CASCADE)?": _drop_database,
     rf"USE (?:{DATABASE} )?{NAME}": _use,
-    rf"SHOW {DATABASE}S(?: (?:IN|FROM) \w+)?{LIKE}": _show_databases,
+    rf"SHOW {DATABASE}S(?: (?:IN|FROM) (?P<catalog>\w+))?{LIKE}": _show_databases,
     rf"SHOW TABLES(?: (?:IN|FROM) {NAME})?{LIKE}": _show_tables,
     rf"SHOW PARTITIONS {NAME}": _show_partitions,
     rf"DESC(?:RIBE)? (?:TABLE )?{NAME}": _describe,
     rf"DROP (?:TABLE|VIEW) (?P<optional>IF EXISTS )?{NAME}(?P<purge> PURGE)?": _drop_table,
     rf"CREATE (?P<replace>OR REPLACE )?VIEW (?P<optional>IF NOT EXISTS )?{NAME} AS\b(?P<query>.*)": _create_view,
+    rf"CREATE (?:OR REPLACE )?(?:GLOBAL )?TEMP(?:ORARY)? (?:VIEW|TABLE) {NAME}{COLUMNS} {USING}": _view_of_source,
     rf"TRUNCATE TABLE {NAME}": _truncate,
     rf"(?:MSCK )?REPAIR TABLE {NAME}": _recover_partitions,
     rf"ALTER TABLE {NAME} RECOVER PARTITIONS": _recover_partitions,
     rf"ALTER TABLE {NAME} (?P<verb>ADD|DROP) (?:IF (?:NOT )?EXISTS )?(?P<specs>PARTITION\s*\(.*)": _alter_partitions,
     rf"ALTER TABLE {NAME} SET TBLPROPERTIES\s*\((?P<pairs>.*)\)": _set_properties,
+    rf"ALTER TABLE {NAME} UNSET TBLPROPERTIES\s*(?:IF EXISTS\s*)?\((?P<keys>.*)\)": _unset_properties,
+    **branch_statements.STATEMENTS,
     rf"REFRESH (?:TABLE )?{NAME}": lambda _: None,  # every query lists the table's files anew
     r"SET (?P<key>[\w.:-]+)\s*=\s*(?P<value>.*)": _set,
+    r"RESET (?P<key>[\w.:-]+)": _reset,
     rf"(?:CACHE (?:LAZY )?|UNCACHE )TABLE {NAME}": _cache,
-    r"(?:ALTER|ANALYZE|CALL|CONVERT|GENERATE|LOAD|MSCK|OPTIMIZE|RESTORE|VACUUM)\b.*": _refuse,
+    r"(?:ALTER|ANALYZE|CALL|CONVERT|GENERATE|LOAD|MSCK|OPTIMIZE|REPLACE|RESTORE|TRUNCATE|VACUUM)\b.*": _refuse,
     rf"(?:DESC(?:RIBE)? (?:DETAIL|EXTENDED|FORMATTED|HISTORY|{DATABASE})|SHOW (?:CREATE|TBLPROPERTIES))\b.*": _refuse,
 }

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from airflow_glue_plus.jobs.spark_defaults import default_settings
+
 pytestmark = pytest.mark.slow
 
 SCRIPT = """
@@ -19,6 +21,14 @@ SCRIPT = """
     sys.exit(pytest.main([args["folder"], *options]))
 """
 
+SETTINGS = [
+    "spark.sql.caseSensitive=false",
+    "spark.custom.words=two words",
+    "spark.jars.packages=a:b:1",
+    # What a job's description makes of datalake_formats
+    *(f"{name}={value}" for name, value in default_settings(5.0, None, ["delta", "iceberg"], {}).items()),
+]
+
 
 @pytest.mark.parametrize("engine", ["sail", "spark"])
 def test_scripts_give_the_same_results_on(engine, run_script, local_glue):
@@ -30,7 +40,8 @@ def test_scripts_give_the_same_results_on(engine, run_script, local_glue):
         "--only": os.environ.get("IN_JOB_ONLY", "test"),
         "--extra-py-files": "s3://scripts/helper.py",
         "--enable-glue-datacatalog": "true",
-        "--conf": "spark.sql.caseSensitive=false --conf spark.custom.words=two words --conf spark.jars.packages=a:b:1",
+        "--datalake-formats": "delta,iceberg",
+        "--conf": " --conf ".join(SETTINGS),
     }
     run = run_script(SCRIPT, arguments, engine=engine)
     print(run["output"])

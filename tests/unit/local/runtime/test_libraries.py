@@ -39,7 +39,8 @@ def run_job(aws, local_glue, tmp_path):
         run_id = aws.glue.start_job_run(JobName="load")["JobRunId"]
         state = local_glue.wait(run_id, timeout=580)["JobRunState"]
         assert state == "SUCCEEDED", local_glue.log(run_id, "error")
-        return local_glue.log(run_id, "output").splitlines()[1:], local_glue.log(run_id, "error")
+        printed = [line for line in local_glue.log(run_id, "output").splitlines()[1:] if not line.startswith("WARN ")]
+        return printed, local_glue.log(run_id, "error")
 
     return run
 

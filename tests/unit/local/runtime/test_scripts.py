@@ -97,6 +97,7 @@ SESSION = "from pyspark.sql import SparkSession, functions as F; spark = SparkSe
     [
         (None, "import sys; sys.exit(3)", "SystemExit: 3"),
         (None, "def broken(:", "SyntaxError"),
+        (None, "match 1:\n    case _: pass", "On AWS this job has Python 3.9"),
         (None, "import not_installed", "installs nothing"),
         (None, SESSION, "A Python shell job has no Spark"),
         (None, "from awsglue.context import GlueContext", "A Python shell job has no Spark"),
@@ -112,3 +113,38 @@ def test_a_failure_names_its_cause(run_script, engine, source, message):
     run = run_script(source, engine=engine)
     assert run["JobRunState"] == "FAILED"
     assert message in run["ErrorMessage"]
+
+
+def test_an_extension_counts_only_before_spark_starts(run_script, local_glue):
+    local_glue.load_table("shop.orders", [{"id": 1}, {"id": 2}], format="iceberg")
+    script = """
+        from pyspark.sql import SparkSession
+
+        def delete():
+            builder = SparkSession.builder.config(map={
+                "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+                "spark.sql.catalog.own": "org.apache.iceberg.spark.SparkCatalog",
+                "spark.sql.catalog.own.catalog-impl": "org.apache.iceberg.aws.glue.GlueCatalog",
+            })
+            builder.getOrCreate().sql("DELETE FROM own.shop.orders WHERE id = 1")
+
+        spark = SparkSession.builder.getOrCreate()
+        try:
+            delete()
+        except Exception as error:
+            print(error)
+        spark.stop()
+        delete()
+        spark.table("shop.other")
+    """
+    run = run_script(script, {"--datalake-formats": "iceberg"}, engine="sail")
+    assert "DELETE on shop.orders needs the Spark setting spark.sql.extensions=" in run["output"], run["error"]
+    assert local_glue.read_table("shop.orders").to_pylist() == [{"id": 2}]
+    assert "--enable-glue-datacatalog" in run["ErrorMessage"]
+
+
+def test_a_module_of_the_job_is_held_to_its_python_too(run_script, local_glue):
+    local_glue.client("s3").put_object(Bucket="scripts", Key="new.py", Body=b"try: pass\nexcept* OSError: pass\n")
+    run = run_script("print('started')\nimport new", {"--extra-py-files": "s3://scripts/new.py"})
+    assert "started" in run["output"]
+    assert run["ErrorMessage"].endswith("On AWS this job has Python 3.9 (new.py, line 2)")

@@ -16,10 +16,10 @@ from airflow_glue_plus.local.runtime.arguments import is_true
 from airflow_glue_plus.local.runtime.bookmarks import bookmark
 from airflow_glue_plus.local.runtime.data import frames, reading
 from airflow_glue_plus.local.runtime.data.tables import ScriptTable
-from airflow_glue_plus.local.runtime.run import unsupported, warn
+from airflow_glue_plus.local.runtime.run import current, unsupported, warn
 from airflow_glue_plus.local.runtime.storage import StoredFile
 
-from . import _dynamodb
+from . import _dynamodb, _jdbc, _lakes
 from ._reshape import listed
 
 Options = Mapping[str, Any]
@@ -40,7 +40,7 @@ GLOB_PARTS = {
 
 
 def unsupported_connection(connection_type: str) -> Exception:
-    return unsupported(f"the connection type '{connection_type}'", "It reaches S3, DynamoDB and catalog tables.")
+    return unsupported(f"the connection type '{connection_type}'", "It reaches S3, DynamoDB, JDBC and catalog tables.")
 
 
 def from_options(
@@ -49,6 +49,8 @@ def from_options(
     kind = connection_type.lower()
     if kind == "dynamodb":
         return _dynamodb.read(options)
+    if kind in _jdbc.CONNECTION_TYPES:
+        return _jdbc.read(options, transformation_ctx)
     if kind not in FILE_CONNECTIONS:
         raise unsupported_connection(connection_type)
     if kind in ("parquet", "orc"):
@@ -86,8 +88,18 @@ def _files_at(path: str, format: str, *, recurse: bool) -> list[StoredFile]:
 
 
 def from_catalog(table: ScriptTable, predicate: str, options: Options, transformation_ctx: str) -> DataFrame:
-    if table.lake_format or table.definition.get("TableType") == "VIRTUAL_VIEW":
+    if table.lake_format:
+        if predicate:
+            raise unsupported(f"push_down_predicate on the {table.lake_format} table {table.name}", "Filter the frame.")
+        return _lakes.read(table, options)
+    if table.definition.get("TableType") == "VIRTUAL_VIEW":
         return frames.session().table(table.sql_name)
+    if _jdbc.is_jdbc_table(table):
+        if predicate:
+            raise unsupported(f"push_down_predicate on the JDBC table {table.name}", "Use sampleQuery.")
+        frame = _jdbc.read({**_jdbc.options_of(table), **options}, transformation_ctx)
+        current().record("inputs", "glue", table.name)
+        return frame
     if table.settings.get("classification") == "dynamodb":
         return _dynamodb.read({"dynamodb.tableArn": table.descriptor["Location"]})
     expression = options.get("catalogPartitionPredicate", "")

@@ -17,7 +17,7 @@ from airflow_glue_plus.local.runtime.data.tables import ScriptTable
 from airflow_glue_plus.local.runtime.run import unsupported
 from airflow_glue_plus.local.runtime.sql_context import SqlContext
 
-from . import _purge, _sources, data_sink
+from . import _jdbc, _purge, _sources, data_sink
 from .data_sink import DataSink
 from .dynamicframe import DynamicFrame
 
@@ -119,7 +119,7 @@ class GlueContext(SqlContext):
         frame = self.create_dynamic_frame_from_catalog(*args, **kwargs)
         database, table_name = frame.name.split(".", 1)
         table = ScriptTable.get(database, table_name)
-        if table.lake_format:
+        if table.lake_format or _jdbc.is_jdbc_table(table):
             return frame.toDF()
         return types.conform_frame(frame.toDF(), table.schema)
 
@@ -149,6 +149,24 @@ class GlueContext(SqlContext):
 
     def write_from_options(self, frame_or_dfc: DynamicFrame, *args: Any, **kwargs: Any) -> DynamicFrame:
         return self.write_dynamic_frame_from_options(frame_or_dfc, *args, **kwargs)
+
+    def write_dynamic_frame_from_jdbc_conf(
+        self,
+        frame: DynamicFrame,
+        catalog_connection: str,
+        connection_options: Options = None,
+        redshift_tmp_dir: str = "",
+        transformation_ctx: str = "",
+        catalog_id: str | None = None,
+    ) -> DynamicFrame:
+        connection = {"connectionName": catalog_connection, "useConnectionProperties": "true"}
+        return DataSink("jdbc", {**(connection_options or {}), **connection}).write(frame)
+
+    def write_from_jdbc_conf(self, frame_or_dfc: DynamicFrame, *args: Any, **kwargs: Any) -> DynamicFrame:
+        return self.write_dynamic_frame_from_jdbc_conf(frame_or_dfc, *args, **kwargs)
+
+    def extract_jdbc_conf(self, connection_name: str, catalog_id: str | None = None) -> dict[str, str]:
+        return _jdbc.conf(connection_name)
 
     def write_dynamic_frame_from_catalog(self, frame: DynamicFrame, *args: Any, **kwargs: Any) -> DynamicFrame:
         self.write_data_frame_from_catalog(data_sink.data_frame(frame), *args, **kwargs)
@@ -184,13 +202,8 @@ class GlueContext(SqlContext):
                 break
         return dataFrame.withColumns(columns)
 
-    def _refuse(self, what: str, *_: Any, **__: Any) -> NoReturn:
-        raise unsupported(what)
-
-    write_dynamic_frame_from_jdbc_conf = partialmethod(_refuse, "JDBC connections")
-    write_from_jdbc_conf = partialmethod(_refuse, "JDBC connections")
-    extract_jdbc_conf = partialmethod(_refuse, "JDBC connections")
-    forEachBatch = partialmethod(_refuse, "streaming (forEachBatch)")
+    def forEachBatch(self, *_: Any, **__: Any) -> NoReturn:
+        raise unsupported("streaming (forEachBatch)")
 
 
 def _table(database: str | None, name: str | None, options: dict[str, Any]) -> ScriptTable:

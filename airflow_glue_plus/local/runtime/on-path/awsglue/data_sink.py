@@ -14,7 +14,7 @@ from airflow_glue_plus.local.runtime.data import catalog, types, writing
 from airflow_glue_plus.local.runtime.data.tables import ScriptTable
 from airflow_glue_plus.local.runtime.run import current, unsupported
 
-from . import _dynamodb, _fields, _reshape
+from . import _dynamodb, _fields, _jdbc, _lakes, _reshape
 from ._sources import FILE_CONNECTIONS, unsupported_connection
 from .dynamicframe import DynamicFrame, DynamicFrameCollection
 
@@ -22,12 +22,12 @@ Frames = TypeVar("Frames", DynamicFrame, DynamicFrameCollection)
 
 
 class DataSink:
-    """What ``getSink`` returns, and what every write to a path or to DynamoDB goes through."""
+    """What ``getSink`` returns, and what every write to a path, to DynamoDB or by JDBC goes through."""
 
     def __init__(self, connection_type: str, options: Mapping[str, Any]) -> None:
         self._kind = connection_type.lower()
         self._options = options
-        if self._kind not in (*FILE_CONNECTIONS, "dynamodb"):
+        if self._kind not in (*FILE_CONNECTIONS, *_jdbc.CONNECTION_TYPES, "dynamodb"):
             raise unsupported_connection(connection_type)
         self._format = self._kind if self._kind in ("parquet", "orc") else "json"
         self._format_options: Mapping[str, Any] = {}
@@ -56,6 +56,8 @@ class DataSink:
         frame = data_frame(dynamic_frame)
         if self._kind == "dynamodb":
             _dynamodb.write(frame, self._options)
+        elif self._kind in _jdbc.CONNECTION_TYPES:
+            _jdbc.write(frame, self._options)
         else:
             self._write_files(frame)
         return dynamic_frame
@@ -106,7 +108,10 @@ def without_choices(frame: DataFrame, format: str) -> DataFrame:
 
 def write_to_table(frame: DataFrame, table: ScriptTable, options: Mapping[str, Any]) -> None:
     if table.lake_format:
-        frame.writeTo(table.sql_name).append()
+        _lakes.write(frame, table, options)
+    elif _jdbc.is_jdbc_table(table):
+        _jdbc.write(frame, {**_jdbc.options_of(table), **options})
+        current().record("outputs", "glue", table.name)
     elif frame.columns:
         keys = _reshape.listed(options.get("partitionKeys") or list(table.keys))
         updates = is_true(options.get("enableUpdateCatalog"))

@@ -11,11 +11,10 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql.connect import expressions
 from sqlglot import exp
 
-from airflow_glue_plus.local.runtime import storage
 from airflow_glue_plus.local.runtime.data import frames
 from airflow_glue_plus.local.runtime.internals import connect
 from airflow_glue_plus.local.runtime.run import unsupported
-from airflow_glue_plus.local.runtime.sql.lakes import require_sail
+from airflow_glue_plus.local.runtime.sql import delta_writes, lakes
 
 __all__ = ["DeltaTable"]
 
@@ -45,14 +44,14 @@ class DeltaTable:
 
     @classmethod
     def forPath(cls, sparkSession: SparkSession, path: str) -> DeltaTable:
-        require_sail("delta")
         if not cls.isDeltaTable(sparkSession, path):
             raise AnalysisException(f"[DELTA_MISSING_DELTA_TABLE] `{path}` is not a Delta table.")
         return cls.forName(sparkSession, f"delta.{frames.quoted(path)}")
 
     @classmethod
     def isDeltaTable(cls, sparkSession: SparkSession, identifier: str) -> bool:
-        return bool(storage.files_under(f"{storage.normalize(identifier)}/_delta_log"))
+        lakes.require("delta")
+        return delta_writes.exists(identifier)
 
     def alias(self, aliasName: str) -> DeltaTable:
         return DeltaTable(self._spark, self._name, aliasName)

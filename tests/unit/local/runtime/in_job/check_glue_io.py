@@ -181,12 +181,12 @@ def test_dynamodb(glue, lake, frame, rows):
 def test_what_is_unsupported_is_refused_by_name(glue, spark, lake, frame):
     data = frame("a", "(1)")
     refusals = {
-        "'postgresql'": lambda: glue.create_dynamic_frame.from_options("postgresql", {}),
+        "'mongodb'": lambda: glue.create_dynamic_frame.from_options("mongodb", {}),
         "'kinesis'": lambda: glue.create_data_frame.from_options(connection_type="kinesis"),
-        "'redshift'": lambda: data.write("redshift", {}),
-        "JDBC": lambda: glue.write_dynamic_frame.from_jdbc_conf(frame=data, catalog_connection="c"),
+        "'snowflake'": lambda: data.write("snowflake", {}),
         "'ion'": lambda: read(glue, lake.url, "ion"),
-        "'jdbc'": lambda: spark.read.jdbc("jdbc:postgresql://127.0.0.1:9/db", "t"),
+        "USING jdbc": lambda: spark.sql("CREATE TEMPORARY VIEW v (n decimal(3, 1)) USING jdbc OPTIONS (dbtable 't')"),
+        "createTable": lambda: spark.catalog.createTable("t", lake.url),
         "'hudi'": lambda: data.toDF().write.format("hudi").save(lake.url),
         "Streaming": lambda: spark.readStream,
     }

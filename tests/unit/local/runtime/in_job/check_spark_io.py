@@ -129,3 +129,21 @@ def test_input_file_name_is_the_file_in_s3(glue, spark, lake, rows):
 
 def test_a_star_import_of_the_functions_leaves_a_spark_context_that_works(spark):
     assert F.SparkContext.getOrCreate() is spark.sparkContext
+
+
+def test_where_a_write_goes_is_as_the_script_says_or_refused(spark, lake, frame, setting):
+    t, data = f"{lake.name}.t", frame("id, p", "(1, 'a')").toDF()
+    setting("spark.sql.sources.default", "json")
+    data.write.save(f"{lake.url}/j")
+    data.write.partitionBy("p").saveAsTable(t)
+    assert (lake.content("j/"), lake.content("warehouse/t/p=a/")) == (b'{"id":1,"p":"a"}\n', b'{"id":1}\n')
+    refusals = {
+        "'path' option": lambda: data.write.option("path", f"{lake.url}/a").save(f"{lake.url}/b"),
+        "location": lambda: data.write.saveAsTable(t, mode="append", path=f"{lake.url}/a"),
+        "partitioned by": lambda: data.write.partitionBy("id").saveAsTable(t, mode="append"),
+        "partitionBy": lambda: data.write.partitionBy("p").insertInto(t),
+        "bucketBy": lambda: data.write.bucketBy(2, "id").save(f"{lake.url}/a"),
+    }
+    for name, call in refusals.items():
+        with pytest.raises(AnalysisException, match=name):
+            call()

@@ -100,3 +100,17 @@ def test_write_to_partitions_plain_files_by_a_column(spark, lake, frame, rows):
     with pytest.raises(UnsupportedError, match="no Iceberg table"):
         data.writeTo(table).overwrite(F.col("day") == "a")
     assert rows(spark.table(table)) == [(1, "a"), (2, "b")]
+
+
+def test_a_glue_context_lists_tables(glue, lake, frame):
+    lake.table("orders", {"id": "int"}, classification="parquet")
+    frame("id", "(1)").toDF().createOrReplaceTempView("listed")
+    names = glue.tableNames(lake.name)
+    assert names[0] == "orders"
+    assert "listed" in names
+    assert not [name for name in names if name.startswith("glue_catalog_table")]
+    tables = glue.tables(lake.name).where("tableName IN ('orders', 'listed')").collect()
+    assert [row.asDict() for row in sorted(tables)] == [
+        {"namespace": "", "tableName": "listed", "isTemporary": True},
+        {"namespace": lake.name, "tableName": "orders", "isTemporary": False},
+    ]

@@ -45,6 +45,10 @@ class Lake:
             partition = {"Values": values, "StorageDescriptor": storage | {"Location": f"{self.url}/{folder}"}}
             GLUE.create_partition(DatabaseName=self.name, TableName=name, PartitionInput=partition)
 
+    def spark_name(self, format):
+        """The name of the table ``t`` in the catalog that has this format."""
+        return f"glue_catalog.{self.name}.t" if format == "iceberg" else f"{self.name}.t"
+
     def definition(self, name):
         return GLUE.get_table(DatabaseName=self.name, Name=name)["Table"]
 
@@ -70,6 +74,20 @@ def glue():
 @pytest.fixture(scope="session")
 def spark(glue):
     return glue.spark_session
+
+
+@pytest.fixture
+def setting(spark):
+    """Change a setting of the session for one check."""
+    names = set()
+
+    def change(name, value):
+        names.add(name)
+        spark.conf.set(name, value)
+
+    yield change
+    for name in names:
+        spark.conf.unset(name)
 
 
 @pytest.fixture(scope="session")

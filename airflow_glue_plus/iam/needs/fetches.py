@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from airflow_glue_plus.iam import rights as may
 from airflow_glue_plus.iam.jobs import JobGrants
-from airflow_glue_plus.iam.policy import ANY
-from airflow_glue_plus.iam.rights import Right
+from airflow_glue_plus.iam.policy import ANY, Right
 from airflow_glue_plus.lineage.fetching import FileRequest, PropertiesRequest
 from airflow_glue_plus.paths.s3 import without_scheme
 

@@ -199,7 +199,7 @@ class Findings:
         layout = self.layouts.get(table)
         if not (layout and location):
             return []
-        frames = []
+        frames: list[Frame] = []
         for path, written in self._written_frames.items():
             if isinstance(path, Dataset) and path.platform == "s3" and f"{path.name}/".startswith(f"{location}/"):
                 frames += map(layout.reading, written)

@@ -10,6 +10,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+from airflow_glue_plus.lineage.io.unknown_code import report_unknown_functions
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.scripts import sql_expression
 from airflow_glue_plus.lineage.values.columns import (
@@ -132,6 +133,7 @@ def _udf(machine: Machine, given: list[Value]) -> Builtin:
 
 def follow_for_each_value(machine: Machine, given: list[Value]) -> None:
     """Follow the functions among these arguments, which get a column's values, for what they read and write."""
+    report_unknown_functions(machine, given)
     for function in given:
         if isinstance(function, Function | Bound):
             machine.maybe(partial(machine.call, function, [Unknown(DATA)]))
@@ -156,7 +158,8 @@ def call_column_method(
         return replace(column, name=as_text(args[0]), more_names=tuple(map(as_text, args[1:])))
     if name in ("getField", "getItem") and args and is_known_text(args[0]):
         return field_of(column, args[0])
-    follow_for_each_value(machine, [*args, *kwargs.values()])  # series.apply(function)
+    if name in ("apply", "map", "transform"):
+        follow_for_each_value(machine, args[:1])
     operands = [column, *expressions_in([*args, *kwargs.values()])]
     if name in ("partitionBy", "orderBy"):  # The only methods whose strings are column names.
         operands.append(call_spark_function(machine, name, args, kwargs))

@@ -230,6 +230,18 @@ def _get(machine: Machine, frame: Frame, key: Value, default: Value = None) -> V
     return subscript_frame(frame, key)
 
 
+def _as_dict(machine: Machine, frame: Frame, *_: Value, **__: Value) -> Value:
+    return spark.one_dict(frame)
+
+
+def _items(machine: Machine, frame: Frame) -> Value:
+    return record_items(frame)
+
+
+def _keys(machine: Machine, frame: Frame) -> Value:
+    return elements(spark.one_dict(frame))
+
+
 _KEEP_COLUMNS = words(
     "copy head tail sample astype fillna replace round set_index sort_index query where mask convert_dtypes "
     "infer_objects applymap map ffill bfill clip explode reindex to_frame interpolate nlargest nsmallest"
@@ -262,8 +274,8 @@ METHODS: dict[str, Handler] = {
 #: The methods of one row: a pandas series, Spark's ``Row``, or the dict that Glue's ``Map`` hands to its function.
 RECORD_METHODS: dict[str, Handler] = {
     **dict.fromkeys(("get", "pop"), _get),
-    **dict.fromkeys(("asDict", "to_dict"), lambda machine, frame, *_, **__: spark.one_dict(frame)),
+    **dict.fromkeys(("asDict", "to_dict"), _as_dict),
     "copy": spark.keep_columns,
-    "items": lambda machine, frame: record_items(frame),
-    "keys": lambda machine, frame: elements(spark.one_dict(frame)),
+    "items": _items,
+    "keys": _keys,
 }

@@ -11,8 +11,8 @@
 finds that ``prod_raw.orders`` flows into ``s3://lake/orders``, and ``prod_raw.refunds`` into ``s3://lake/refunds``.
 Nothing of the script is run, and nothing that it names is imported.
 
-``source`` parses the script, and ``core`` walks it through ``statements``, ``failures`` and ``expressions``. A call
-goes by what is called:
+``source`` parses the script, and ``core`` walks it through ``statements``, ``loops``, ``failures`` and
+``expressions``. A call goes by what is called:
 
 - ``functions``: the script's own functions and classes, whose bodies are followed.
 - ``containers``: the methods of lists and dicts.

@@ -81,7 +81,7 @@ def call_external(machine: Machine, callee: Unknown, args: list[Value], kwargs: 
 def _origin_of_result(callee: Unknown, args: list[Value], kwargs: dict[str, Value]) -> tuple[str, ...]:
     if callee.origin[:1] in (("boto3",), ("botocore",)) and callee.name in ("client", "resource", "create_client"):
         service = args[0] if args else kwargs.get("service_name")
-        return (AWS_CLIENT, service if is_known_text(service) else "AWS")
+        return (AWS_CLIENT, str(service) if is_known_text(service) else "AWS")
     return callee.origin
 
 

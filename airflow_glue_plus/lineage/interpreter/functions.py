@@ -167,7 +167,16 @@ def object_attribute(machine: Machine, receiver: Instance | Class, name: str) ->
             return found
     if name == "__enter__":
         return Builtin.returning(receiver)
+    if name == "__exit__":
+        return Builtin.returning(None)
+    if name == "start" and cls and _is_thread(cls):
+        return object_attribute(machine, receiver, "run")
     return Unknown("an attribute that is set at run time", (name,))
+
+
+def _is_thread(cls: Class) -> bool:
+    bases = [base for ancestor in cls.ancestry() for base in ancestor.bases]
+    return any(isinstance(base, Unknown) and base.name in ("Thread", "Process") for base in bases)
 
 
 def _class_attribute(machine: Machine, receiver: Instance | Class, cls: Class, name: str) -> Value:

@@ -1,31 +1,28 @@
-"""Follows Python statements.
+"""Follows Python statements. An ``if`` or ``match`` that can't be decided is followed on all sides.
 
-``for name in ["a", "b"]: save(name)`` follows its body twice. ``for name in unknown: save(name)`` follows it once, with
-an unknown name, as a branch that a run may skip. An ``if`` or ``except`` that can't be decided is followed on all
-sides.
+Loops are in ``loops``, and ``try`` is in ``failures``.
 """
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from airflow_glue_plus.lineage.interpreter.containers import call_list_method
 from airflow_glue_plus.lineage.interpreter.expressions import branch
 from airflow_glue_plus.lineage.interpreter.failures import follow_try
 from airflow_glue_plus.lineage.interpreter.functions import make_function
+from airflow_glue_plus.lineage.interpreter.loops import follow_for, follow_while
 from airflow_glue_plus.lineage.io.unknown_code import check_call, is_unknown_code, report_unknown_code
 from airflow_glue_plus.lineage.machine import MISSING, Jump, JumpKind, Machine
 from airflow_glue_plus.lineage.values.choices import any_of, without_none
 from airflow_glue_plus.lineage.values.columns import assign_column, leaves_of_text
 from airflow_glue_plus.lineage.values.frame import Frame
-from airflow_glue_plus.lineage.values.holes import LOOP_COUNTER
 from airflow_glue_plus.lineage.values.kinds import (
     Alternative,
     Class,
-    ColumnNames,
     Function,
     Instance,
     Items,
@@ -33,11 +30,8 @@ from airflow_glue_plus.lineage.values.kinds import (
     Value,
     VariableScope,
 )
-from airflow_glue_plus.lineage.values.operations import binary, compare, dict_key, elements, subscript, truth
-from airflow_glue_plus.lineage.values.unknowns import leaves
+from airflow_glue_plus.lineage.values.operations import binary, compare, dict_key, subscript, truth
 
-#: Rounds of a ``while`` loop that are followed one by one.
-_MAX_ROUNDS = 100
 #: The decorators that change how a function is called, with the ``Function.kind`` that each gives.
 _KINDS_BY_DECORATOR = {
     "staticmethod": "staticmethod",
@@ -49,7 +43,7 @@ _KINDS_BY_DECORATOR = {
 
 
 def execute(machine: Machine, node: ast.stmt) -> None:
-    """Follow one statement. Those without a handler, such as ``pass`` and ``assert``, change nothing."""
+    """Follow one statement. Those without a handler, such as ``pass``, change nothing."""
     if handler := _HANDLERS.get(type(node)):
         handler(machine, node)
 
@@ -147,92 +141,28 @@ def _if(machine: Machine, node: ast.If) -> None:
     branch(machine, test, partial(machine.execute, node.body), partial(machine.execute, node.orelse))
 
 
-def _follow_round(machine: Machine, body: Sequence[ast.stmt]) -> bool:
-    """Follow a loop's body once, and return whether the loop goes on."""
-    try:
-        machine.execute(body)
-    except Jump as jump:
-        if jump.kind not in ("break", "continue"):
-            raise
-        return jump.kind == "continue"
-    return True
-
-
-def _forget_counters(machine: Machine, loop: ast.stmt) -> None:
-    """Make the numbers that a loop counts up unknown, since one round is to stand for all its rounds."""
-    for name in _counters(loop):
-        if all(isinstance(value, int | float) for value in leaves([machine.evaluate(name)])):
-            assign(machine, name, Unknown(LOOP_COUNTER))
-
-
-@lru_cache(maxsize=64)
-def _counters(loop: ast.stmt) -> list[ast.Name]:
-    """Return each ``n`` of an ``n += ...`` or ``n = n + ...`` in a loop."""
-    counters = []
-    for node in ast.walk(loop):
-        match node:
-            case ast.AugAssign(target=ast.Name() as name):
-                counters.append(name)
-            case ast.Assign(targets=[ast.Name() as name, *_], value=ast.BinOp(left=ast.Name(id=operand))):
-                if operand == name.id:
-                    counters.append(name)
-    return counters
-
-
-def _for(machine: Machine, node: ast.For | ast.AsyncFor) -> None:
-    def follow_round(item: Value) -> bool:
-        assign(machine, node.target, item)
-        return _follow_round(machine, node.body)
-
-    iterable = machine.evaluate(node.iter)
-    items = elements(iterable)
-    if items.loose:
-        _forget_counters(machine, node)
-    for item in items:
-        if isinstance(iterable, ColumnNames):  # A frame has columns, so no run skips this loop.
-            follow_round(item)
-        elif items.loose:
-            machine.maybe(partial(follow_round, item))
-        elif not follow_round(item):
-            return  # After a break, the else is skipped.
-    machine.execute(node.orelse)
-
-
-def _while(machine: Machine, node: ast.While) -> None:
-    # "while True" waits on something outside, so following it round by round would show nothing more.
-    if not isinstance(node.test, ast.Constant) and _follow_known_rounds(machine, node):
-        return
-    _forget_counters(machine, node)
-    if truth(machine.evaluate(node.test)):
-        _follow_round(machine, node.body)
-    else:
-        machine.maybe(lambda: _follow_round(machine, node.body))
-
-
-def _follow_known_rounds(machine: Machine, loop: ast.While) -> bool:
-    """Follow a loop for as long as its test is known and calls nothing outside. Return whether it has ended."""
-    for _ in range(_MAX_ROUNDS):
-        calls_before = machine.fallible_calls
-        goes_on = truth(machine.evaluate(loop.test))
-        if goes_on is None or machine.fallible_calls != calls_before:
-            return False
-        if not goes_on or not _follow_round(machine, loop.body):
-            return True
-    return False
-
-
 def _with(machine: Machine, node: ast.With | ast.AsyncWith) -> None:
     body = node.body
+    managers = []
     for item in node.items:
         value = machine.evaluate(item.context_expr)
         if isinstance(value, Unknown) and value.path == ("contextlib", "suppress"):
             ignore = ast.ExceptHandler(type=None, name=None, body=[ast.Pass(lineno=node.lineno)])
             body = [ast.Try(body, [ignore], [], [], lineno=node.lineno)]
         if isinstance(value, Instance):
+            managers.append(value)
             value = machine.call(machine.attribute(value, "__enter__"))
         if item.optional_vars:
             assign(machine, item.optional_vars, value)
-    machine.execute(body)
+    jump = None
+    try:
+        machine.execute(body)
+    except Jump as taken:
+        jump = taken
+    for manager in reversed(managers):
+        machine.call(machine.attribute(manager, "__exit__"), [Unknown("an exception")] * 3)
+    if jump:
+        raise jump
 
 
 def _match(machine: Machine, node: ast.Match) -> None:
@@ -271,6 +201,18 @@ def _return(machine: Machine, node: ast.Return) -> None:
     value = machine.evaluate(node.value) if node.value else None
     machine.scope.returns.append(Alternative(machine.guard, value))
     raise Jump("return")
+
+
+def _raise(machine: Machine, node: ast.Raise) -> None:
+    if isinstance(node.exc, ast.Call):  # raise SystemExit(main()). Making the exception itself touches no dataset.
+        for argument in node.exc.args:
+            machine.evaluate(argument)
+    raise Jump("raise")
+
+
+def _assert(machine: Machine, node: ast.Assert) -> None:
+    if truth(machine.evaluate(node.test)) is not True:
+        machine.fallible_calls += 1
 
 
 def _jump(kind: JumpKind, machine: Machine, node: ast.stmt) -> None:
@@ -369,16 +311,17 @@ _HANDLERS: dict[type[ast.AST], Callable[[Machine, Any], object]] = {
     ast.AugAssign: _augmented_assignment,
     ast.Delete: _delete,
     ast.If: _if,
-    ast.For: _for,
-    ast.AsyncFor: _for,
-    ast.While: _while,
+    ast.For: follow_for,
+    ast.AsyncFor: follow_for,
+    ast.While: follow_while,
     ast.Try: follow_try,
     ast.TryStar: follow_try,
     ast.With: _with,
     ast.AsyncWith: _with,
     ast.Match: _match,
     ast.Return: _return,
-    ast.Raise: partial(_jump, "raise"),
+    ast.Raise: _raise,
+    ast.Assert: _assert,
     ast.Break: partial(_jump, "break"),
     ast.Continue: partial(_jump, "continue"),
     ast.FunctionDef: _function_definition,

@@ -36,7 +36,7 @@ _TOUCH_NO_DATA = words(
 #: They read and write through the idioms, and through the calls in ``_NOT_FOLLOWED``.
 _FOLLOWED = words(
     "pyspark py4j awsglue awsgluedq awsglueml awsgluedi pydeequ great_expectations delta boto3 botocore awswrangler "
-    "pandas polars pyarrow pyiceberg ray s3fs fsspec smart_open sqlalchemy "
+    "pandas geopandas polars pyarrow pyiceberg ray s3fs fsspec smart_open sqlalchemy "
     "psycopg2 psycopg pg8000 pgdb pg pymysql MySQLdb mariadb "
     "mysql.connector pymssql oracledb cx_Oracle redshift_connector snowflake.connector snowflake.sqlalchemy "
     "teradatasql duckdb pyathena pyodbc jaydebeapi kafka confluent_kafka pymongo bson cassandra com.datastax "
@@ -61,10 +61,13 @@ _FSSPEC_TRANSFERS = rf"{_COPIES_FILES}|(get|put|cat|pipe)(_file)?|upload|downloa
 _NOT_FOLLOWED = {
     "": r"saveAs\w+(File|Dataset)|(newAPIH|h)adoop(File|RDD)|sequenceFile|pickleFile|binaryRecords|mergeInto"
     r"|convertToDelta|transition_?(table|s3_path|Table|S3Path)|(to|read)_(gbq|hdf|stata|sas|spss)"
-    r"|(read|write)_(database\w*|iceberg|bigquery|mongo|sql)|saveOrAppendResult",
+    r"|(read|write)_(database\w*|iceberg|bigquery|mongo|sql)"
+    r"|saveOrAppendResult|to_spark_io|copy_from|initiate_multipart_upload",
+    "pyspark.pandas": r"sql|read_table|read_spark_io",
     "pyspark.ml": r"save|load",
     "delta": r"create|createIfNotExists|createOrReplace|replace|clone",
     "pandas": r"read_table",
+    "geopandas": r"read_(file|postgis)|to_(file|postgis)",
     "polars": r"(read|scan)_\w+",
     "ray": r"(read|write)_\w+",
     "pyarrow": rf"{_COPIES_FILES}|open_(input|output|append)_\w+",

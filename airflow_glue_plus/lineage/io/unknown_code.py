@@ -31,6 +31,7 @@ from airflow_glue_plus.lineage.values.unknowns import leaves
 #: Calls of these names are taken to log, whoever wrote them.
 LOGGING = words("debug info warn warning error exception critical getLogger get_logger basicConfig setLevel")
 
+_CALL_THEIR_ARGUMENT = words("mapInPandas mapInArrow mapPartitionsWithIndex mapValues apply_async map_async delayed")
 _STARTS_A_PROGRAM = re.compile(
     r"subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)"
     r"|os\.(system|popen|(exec|spawn|posix_spawn)[lvpe]*)|asyncio\.create_subprocess_\w+"
@@ -57,6 +58,13 @@ def report_unknown_code(machine: Machine, name: str) -> None:
     machine.findings.add_gap(Gap(f"{name} may read or write, and its source is not at hand"))
 
 
+def report_unknown_functions(machine: Machine, given: list[Value]) -> None:
+    """Report the unknown code among the arguments of a call that runs the function which it is given."""
+    for value in given:
+        if is_unknown_code(machine, value):
+            report_unknown_code(machine, ".".join(_without_gateway(value.origin)))
+
+
 def check_call(machine: Machine, callee: Unknown, given: list[Value]) -> bool:
     """Report a call if it may read or write a dataset that no idiom names. Return whether it was reported."""
     origin = _without_gateway(callee.origin)
@@ -69,7 +77,10 @@ def check_call(machine: Machine, callee: Unknown, given: list[Value]) -> bool:
     if is_unknown_code(machine, callee) or _is_added_to_frames(machine, callee):
         report_unknown_code(machine, name)
         return True
-    if machine.idioms.match(callee.path):
+    if callee.name in _CALL_THEIR_ARGUMENT:
+        report_unknown_functions(machine, given)
+    is_partiql = origin[:2] == (AWS_CLIENT, "dynamodb") and callee.name.endswith("execute_statement")
+    if machine.idioms.match(callee.path) and not is_partiql:
         _report_foreign_paths(machine, given)
         return False
     if has_frame and _is_undefined_object(callee):
@@ -117,7 +128,9 @@ def _why_not_followed(callee: Unknown, origin: Sequence[str], given: list[Value]
     if len(origin) == 3 and origin[0] == AWS_CLIENT and aws_operation_moves_data(*origin[1:]):
         return f"{callee.name} of {origin[1]} may read or write, and is not followed"
     is_given_s3 = any(isinstance(value, str) and S3_URL_START.match(value) for value in leaves(given))
-    if moves_data(origin, callee.name) or (is_given_s3 and _TRANSFER.fullmatch(callee.name)):
+    # Spark's pandas writes to the table that it is given, where PyArrow's call of this name takes no name.
+    saves_table = callee.name == "to_table" and bool(given) and isinstance(given[0], str)
+    if moves_data(origin, callee.name) or saves_table or (is_given_s3 and _TRANSFER.fullmatch(callee.name)):
         return f"{callee.name} may read or write, and is not followed"
     return None
 

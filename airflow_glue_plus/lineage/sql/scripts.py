@@ -15,7 +15,7 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from airflow_glue_plus.lineage.datasets.findings import STORED_PROCEDURE, Target
+from airflow_glue_plus.lineage.datasets.findings import STORED_PROCEDURE, Gap, Target
 from airflow_glue_plus.lineage.datasets.targets import DatabaseServer, gap_for, s3_target
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.parsing import split_statements
@@ -181,6 +181,10 @@ def _call_procedure(session: SqlSession, found: re.Match[str]) -> None:
     session.machine.findings.add_gap(STORED_PROCEDURE)
 
 
+def _move_rows(session: SqlSession, found: re.Match[str]) -> None:
+    session.machine.findings.add_gap(Gap("the SQL takes one table's rows or files into another, which is not followed"))
+
+
 #: The first that matches decides.
 _READ_BY_PATTERN = [
     (re.compile(pattern, re.I | re.S), handler)
@@ -190,6 +194,8 @@ _READ_BY_PATTERN = [
         (r"copy\s*\(\s*(?:'(.*)'|(.*))\s*\)\s*to\s+(?:'([^']*)')?", _unload),
         (rf"alter\s+table\s+{_NAME}\s+rename\s+to\s+{_NAME}", _rename_table),
         (rf"use\s+(?!catalog\s|role\s|warehouse\s)(?:database\s+|schema\s+)?{_NAME}", _use_database),
+        (rf"alter\s+table\s+{_NAME}\s+(?:append\s+from|swap\s+with|exchange\s+partition|switch)\b", _move_rows),
+        (r"call\s+\S*system\.(?:add_files|migrate|snapshot|register_table|create_changelog_view)\b", _move_rows),
         (r"use\s", lambda session, found: None),
         (r"\{?\s*(?:call|exec|execute)\s+(?!\S*system\.)", _call_procedure),
     )

@@ -27,6 +27,7 @@ from airflow_glue_plus.lineage.values.holes import (
     known_start,
 )
 from airflow_glue_plus.lineage.values.kinds import (
+    AWS_CLIENT,
     JVM,
     MAX_CHOICES,
     MAX_ITEMS,
@@ -327,6 +328,8 @@ def member_of(value: Unknown, name: str) -> Value:
 def _origin_of_member(value: Unknown, name: str) -> tuple[str, ...]:
     if name == "_jvm" or (name == "jvm" and value.name in ("_gateway", "gateway")):
         return (JVM,)
+    if value.origin[:1] == (AWS_CLIENT,) and (value.name, name) == ("meta", "client"):  # A resource's own client.
+        return value.origin[:2]
     if value.origin == PICKED_BY_NAME:
         return ()
     if value.origin and len(value.origin) < MAX_PATH_LENGTH:

@@ -79,7 +79,8 @@ AT_TIMES = 'rows = {}\nif rows.count():\n    rows = rows.drop("total")\nrows' + 
         (BEFORE, f"{RAW}{SAVE}", ("incomplete", "cannot tell whether the job clean still writes the columns")),
         (BEFORE, f"import acme\nacme.enrich({ORDERS}.select('id')){SAVE}", ("incomplete", "cannot tell")),
         (BEFORE, f"import time\n{ORDERS}.write.saveAsTable(f'shop.c{{time.time()}}')", ("incomplete", "cannot tell")),
-        (BEFORE, f'{ORDERS}.toDF("a", "b", "c").write.insertInto("shop.clean")', ("incomplete", "cannot tell")),
+        (BEFORE, f'{ORDERS}.toDF("a", "b", "c").write.insertInto("shop.clean")', None),
+        (BEFORE, f'{ORDERS}.select("id").write.insertInto("shop.clean")', ("incomplete", "cannot tell")),
         (BEFORE, 'spark.sql("insert into shop.clean select id as a, 1 as b, note from shop.orders")', None),
         (
             BEFORE,

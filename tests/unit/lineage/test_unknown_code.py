@@ -14,6 +14,12 @@ REPORTED = {
     "import acme\nclass Job(acme.Base):\n    table = 't'\nJob().run()": "acme.Base may",
     "import acme\n@acme.entry\ndef main(): pass": "acme.entry may",
     "import acme\ndf.transform(acme.enrich)": "acme.enrich may",
+    "import acme\ndf.select(F.udf(acme.clean)('x'))": "acme.clean may",
+    "import acme\ndf.mapInPandas(acme.clean, 'x int')": "acme.clean may",
+    "boto3.resource('s3').meta.client.upload_part(Bucket='b')": "upload_part of s3",
+    "boto3.client('dynamodb').execute_statement(Statement=text)": "execute_statement of dynamodb",
+    "df.pandas_api().to_table('d.o')": "to_table may",
+    "spark.sql(\"call c.system.add_files('d.o', 'd.a')\")": "rows or files into another",
     "import my_step\nDynamicFrame.fromDF(df, glue, 'n').my_step()": "my_step may",
     "import importlib\nimportlib.import_module('acme.' + step).run()": "the module that is imported depends on",
     "import importlib\nimportlib.import_module('acme.a').run()": "acme.a.run may",
@@ -95,9 +101,14 @@ def test_each_handler_of_a_table_is_followed():
         "df.toPandas()['x'].apply(put)",
         "df.groupBy('x').applyInPandas(put, schema)",
         "import atexit; atexit.register(put)",
+        "import threading\nclass T(threading.Thread):\n def run(self): put(1)\nT().start()",
+        "class Buffer:\n def __exit__(self, *error): put(1)\nwith Buffer(): pass",
+        "raise SystemExit(put(1))",
+        "assert put(1) is None",
+        "is_first = True\nfor item in df.collect():\n if not is_first: put(1)\n is_first = False",
     ],
 )
-def test_a_function_that_a_library_calls_is_followed(use):
+def test_a_function_that_is_called_in_a_roundabout_way_is_followed(use):
     script = f"{READ}def put(value): s3.put_object(Bucket='b', Key='k', Body=value)\n{use}"
     assert summary(follow(script)) == "glue:d.a -> s3://b/k"
 

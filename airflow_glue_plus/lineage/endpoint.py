@@ -44,11 +44,11 @@ MAX_URL_LENGTH = 10_000
 
 #: ``jdbc:``, any drivers that only wrap another, and the driver that decides the grammar.
 _JDBC = re.compile(r"jdbc(?:-secretsmanager)?:(?:(?:aws-wrapper|p6spy|log4jdbc|otel):)*(?P<driver>[\w+-]*):?", re.I)
-#: What stands between the driver and the hosts, as in ``jdbc:mysql:loadbalance://`` and ``jdbc:redshift:iam://``.
-_MODES = re.compile(r"(?:[a-z]+:){0,2}//", re.I)
+#: What stands between the driver and the hosts, as in ``jdbc:redshift:iam://`` and ``jdbc:sybase:Tds:``.
+_MODES = re.compile(r"(?:[a-z]+:){0,2}//|tds:", re.I)
 _ORACLE_MODE = re.compile(r"^(?:thin|oci8?):?", re.I)
 #: ``mysql://``, or with SQLAlchemy's driver, ``mysql+pymysql://``.
-_URI_SCHEME = re.compile(r"(?P<driver>[a-z]\w*)[\w+-]*://", re.I)
+_URI_SCHEME = re.compile(r"(?P<driver>[a-z]\w*)(?:[+-][\w+-]*)?://", re.I)
 _KEYWORD = re.compile(r"[\w \0]+=")
 #: Short names that mean a platform only as the driver of a JDBC URL.
 _DRIVERS = {"ch": "clickhouse", "databricks": "databricks"}

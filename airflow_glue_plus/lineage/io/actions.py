@@ -42,6 +42,7 @@ _RDDS = frozenset({"parallelize", "rdd", "toJSON"})
 #: Platforms whose clients return a reply with the rows somewhere in it, and no frame.
 _GIVE_REPLIES = ("dynamodb", "kinesis", "kafka", "mongodb")
 _SUBQUERY = re.compile(r"\s*(\(|(select|with)\s)", re.I)
+_SETS_SCHEMA = re.compile(r"\bset\s+(session\s+|local\s+)?(search_path|current_schema)\b[^;]*", re.I)
 _DATABASE_OBJECT = re.compile("cursor|conn|statement|sql", re.I)
 #: In the names that led to a call of ``execute``, what only the clients of SQL databases have.
 _SQL_CLIENT = re.compile(r"cursor|(create|prepare)Statement|sql|engine|conn(ection)?\.execute$", re.I)
@@ -234,6 +235,9 @@ def _execute_sql(machine: Machine, roles: Roles, callee: Unknown) -> Value:
         elif callee.name == "read_sql" and re.fullmatch(r"[\w.]+", query):  # It takes a table's name too.
             frames.append(read_rows(machine, roles | {"table": query}))
         else:
+            if setting := _SETS_SCHEMA.search(query):  # It holds for the rest of the connection's life.
+                machine.store(callee.options, "session_settings", setting[0])
+                options = {**options, "session_settings": setting[0]}
             server = server_of(machine.findings, options)
             run = run_cql if server.endpoint.platform == "cassandra" else run_sql
             frames.append(run(machine, server, query, parameters=as_frame(roles.get("parameters"))))

@@ -50,7 +50,7 @@ _KNOWN = sys.stdlib_module_names | _TOUCH_NO_DATA | _FOLLOWED
 #: Parts of known libraries that fetch data or run other code.
 _UNKNOWN_PARTS = words(
     "ftplib runpy ctypes importlib.util.module_from_spec importlib.machinery zipimport java.lang.ProcessBuilder "
-    "scala.sys.process org.apache.commons.net"
+    "cassandra.cqlengine scala.sys.process org.apache.commons.net"
 )
 #: The modules of Glue Studio's own transforms, such as ``gs_derived``.
 _STUDIO_PREFIX = "gs_"
@@ -79,6 +79,7 @@ _NOT_FOLLOWED = {
     "org.apache.hadoop.fs": rf"{_COPIES_FILES}|create|open|append|concat",
     "java.lang.Runtime": r"exec",
     "sqlalchemy": r"add|add_all|merge|query|scalars?|bulk_\w+|create_all",
+    "cassandra": r"execute_concurrent",
     "duckdb": r"sql|query|from_\w+",
     "kafka": r"subscribe|assign",
     "confluent_kafka": r"subscribe|assign",

@@ -117,7 +117,8 @@ class ScalaInterpreter(Interpreter):
         if name == "apply" and not isinstance(value, Unknown):
             return value
         if (owner := self._own_object_behind(value, name)) is not MISSING:
-            return self.attribute(owner, name, called)
+            guess = Builtin(partial(self._call_guessed_method, owner, name))
+            return guess if called else self.call(guess)
         if isinstance(value, Unknown):
             return self._member_of_library(value, name, called)
         if isinstance(value, Frame) and not spark.is_property(name):
@@ -142,8 +143,18 @@ class ScalaInterpreter(Interpreter):
         if not is_plain_value or name in BUILDERS or self.idioms.match((*value.path, name)):
             return MISSING
         self.spend(len(self._lost_objects) // 10)
+        # A method that calls one of its own name on an unknown value hands its work on, and does not recurse.
+        if any(getattr(active.node, "name", None) == name for active in self.calls):
+            return MISSING
         owners = [lost for lost in self._lost_objects if isinstance(lost.names.get(name), ScalaMethod)]
         return any_of(owners) if owners else MISSING
+
+    def _call_guessed_method(self, owner: Value, name: str, args: list[Value], kwargs: dict[str, Value]) -> Value:
+        uses_before = self.findings.uses.count
+        result = self.call(self.attribute(owner, name, called=True), args, kwargs)
+        if self.findings.uses.count != uses_before:
+            self.findings.warn(f"An object is not known, and its {name} was taken to be the script's of that name.")
+        return result if isinstance(result, Frame) else unknown_from(result)
 
     def _member_of_library(self, owner: Unknown, name: str, called: bool) -> Value:
         if _is_package(owner) and name[:1].isupper():

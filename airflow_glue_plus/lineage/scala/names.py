@@ -33,6 +33,9 @@ _PACKAGES = {
     "scala.collection.mutable": "ListBuffer ArrayBuffer",
     "java.lang": "String System Math Thread Runnable Runtime Class Integer Object Serializable AutoCloseable Throwable",
     "java.sql": "DriverManager",
+    "java.time": "LocalDate LocalDateTime ZonedDateTime Instant ZoneId ZoneOffset DateTimeFormatter ChronoUnit",
+    "java.util": "ArrayList Arrays Calendar Date HashMap Properties UUID",
+    "java.io": "File PrintWriter BufferedReader InputStreamReader ByteArrayInputStream",
     "org.apache.spark": "SparkContext SparkConf SparkSession SQLContext SaveMode Row DataFrame Dataset Column Window "
     "Encoders StructField Trigger StorageLevel ForeachWriter broadcast",
     "org.apache.hadoop.fs": "FileSystem FileUtil Path",
@@ -43,6 +46,10 @@ _PACKAGE_OF = {name: package for package, names in _PACKAGES.items() for name in
 _TYPE_OR_ERROR = re.compile(r"\w*(Type|Exception|Error)")
 #: Importing all of this runs nothing, and what starts a program is told by its own name.
 _PROCESSES = ("scala", "sys", "process")
+#: What is imported without its "scala." in front.
+_IN_SCALA = re.compile(r"(collection|concurrent|sys|util|math|annotation|language|io\.Source)\b")
+#: These objects have only functions, so no class comes from a wildcard on one of them.
+_WITHOUT_CLASSES = ("functions", "JavaConverters", "JavaConversions", "CollectionConverters")
 
 
 def find(machine: Machine, name: str) -> Value:
@@ -95,7 +102,9 @@ def _undefined(machine: Machine, name: str) -> Value:
     own_package = machine.scope.module_scope().names.get(_PACKAGE)
     if own_package:  # Other classes of the script's package need no import, and are in a jar.
         return replace(undefined, origin=(*own_package.split("."), name))
-    return undefined if wildcards else replace(undefined, origin=(name,))
+    if any(wildcard[-1] not in _WITHOUT_CLASSES for wildcard in wildcards):
+        return undefined
+    return replace(undefined, origin=(name,))
 
 
 def note_package(machine: Machine, name: str) -> None:
@@ -113,9 +122,9 @@ def follow_import(machine: Machine, path: list[str], alias: str) -> None:
         path[-1] == "implicits" and len(path) <= 3 and path[0] not in ("com", "org")
     ):  # spark.implicits has only conversions.
         return
-    if path[0] == "sys":
-        path = ["scala", *path]
     imported = _own_member(machine, path)
+    if imported is MISSING and _IN_SCALA.match(".".join(path)):
+        path = ["scala", *path]
     if isinstance(imported, Unknown):  # import scala.collection.mutable, and then import mutable._
         path = list(imported.origin or path)
     elif imported is not MISSING:

@@ -118,6 +118,11 @@ def each_way(machine: Machine, operation: Callable[[Value], Value], value: Value
     return machine.fork(*sides, guards=[way.guard for way in ways])
 
 
+def unchanged(machine: Machine, value: Value, *_: Value) -> Value:
+    """The model of a call that gives its first value back, at most in another type."""
+    return value
+
+
 def to_text(value: Value) -> str:
     """Return what ``toString`` gives, or a hole if that is not known."""
     if isinstance(value, bool):

@@ -54,10 +54,11 @@ GRAMMARS = {
     "redshift": Grammar("[?;]", "&;", database=("dbname",), schema=("currentschema",)),
     "mysql": Grammar(database=("dbname",)),
     "mssql": Grammar(
-        ";", ";", BRACED, (), host=("servername",), port=("portnumber", "port"), database=("databasename", "database")
+        ";", ";", BRACED, host=("servername",), port=("portnumber", "port"), database=("databasename", "database")
     ),
     "jtds": Grammar(";", ";", database=("databasename",)),
     "db2": Grammar(r":(?=[a-zA-Z]\w*=)", ";", schema=("currentschema",)),
+    "informix-sqli": Grammar(r":(?=[a-zA-Z]\w*=)", ";"),
     "as400": Grammar(";", ";", path=("schema",), database=("database name",), schema=("libraries",)),
     "teradata": Grammar("/", ",", "'(?:[^']|'')*'?", (), port=("dbs_port",), database=("database",)),
     "snowflake": Grammar(path=(), database=("db", "database"), schema=("schema",)),

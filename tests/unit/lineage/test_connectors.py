@@ -26,6 +26,8 @@ CASES = [
     ),
     (SESSION + "session.set_keyspace('j'); session.execute('truncate t')", "-> cassandra:j.t"),
     (SESSION + "session.execute(text); session.execute('USE j')", "? -> !"),
+    ("from cassandra.cqlengine.management import sync_table\nsync_table(model)", "? ->"),
+    ("from cassandra.concurrent import execute_concurrent\nexecute_concurrent(session, statements)", "? ->"),
     ("session.execute('SELECT * FROM system.peers')", "? ->"),
     ("cursor.execute('SELECT * FROM s.t')", "jdbc:s.t ->"),
     ("spark.read.format('kudu').options(table='t', space='s').load()", "? ->"),

@@ -59,6 +59,8 @@ URLS = [
     ("jdbc:databricks://h:1/s;httpPath=sql/a/b;ConnCatalog=d", "databricks h 1 d.s.t"),
     ("jdbc:bigquery://https://api.example.com/v2:443;ProjectId=d;DefaultDataset=s", "bigquery None None d.s.t"),
     ("jdbc:cassandra://h:1--i:2/d?consistency=ONE", "cassandra h 1 d.t"),
+    ("jdbc:sybase:Tds:h:1/d", "jdbc h 1 d.t"),
+    ("jdbc:informix-sqli://h:1/d:INFORMIXSERVER=one", "jdbc h 1 d.t"),
     ("jdbc:acme://h:1/d?user=u", "jdbc h 1 d.t"),
     ("snowflake://u:p@h/d/s?warehouse=w", "snowflake h None d.s.t"),
     ("oracle+oracledb://u:p@h:1/?service_name=d", "oracle h 1 d.t"),
@@ -88,7 +90,7 @@ def test_a_url_is_read_by_its_grammar(url, expected):
         ("jdbc:oracle:thin:scott/tiger", "no @"),
         ("jdbc:postgresql://h:port/d", "no host and port"),
         ("jdbc:postgresql://h/d;user=u", "no name"),
-        ("jdbc:sqlserver://h/d", "more parts"),
+        ("jdbc:mysql://h/d/e", "more parts"),
         ("jdbc:postgresql://h:1/d?a=b@c/e", "an @"),
         ("jdbc:acme:Server=h;Password=p", "grammar is not known"),
         ("jdbc:mysql://" + "h," * 6000, "10,000 characters"),
@@ -120,6 +122,11 @@ def test_a_glue_connection_s_url_is_reported_too():
         (
             "import psycopg2\npsycopg2.connect('dbname=d', options='-c search_path=s').cursor().execute('truncate t')",
             "-> postgres:d.s.t",
+        ),
+        (
+            "import psycopg2\nc = psycopg2.connect(dbname='d').cursor()\n"
+            "c.execute('truncate a'); c.execute('SET search_path TO s; truncate b'); c.execute('truncate c')",
+            "-> postgres:d.public.a postgres:d.s.b postgres:d.s.c",
         ),
         ("import oracledb\noracledb.connect(dsn='h:1/d').cursor().execute('truncate table s.t')", "-> oracle:d.s.t"),
         ("import oracledb\noracledb.connect('scott/tiger').cursor().execute('truncate table s.t')", "-> oracle:s.t"),

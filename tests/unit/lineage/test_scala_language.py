@@ -94,8 +94,8 @@ CASES = [
     ('object Unused { val t = GlueApp.read("no") }\n---\nread("a")', "a"),
     ('new Thread(new Runnable { def run(): Unit = read("a") }).start()', "a"),
     ('new Thread { override def run(): Unit = read("a") }.start()', "a"),
-    ('class J(t: String) { def run() = read(t) }; Seq(new J("a")).groupBy(_.hashCode).foreach(_._2.head.run())', "a"),
-    ("case class J(t: String) { def run() = read(t) }; df.as[J].collect.foreach(_.run())", "?"),
+    ('class J(t: String) { def run() = read(t) }; Seq(new J("a")).groupBy(_.hashCode).foreach(_._2.head.run())', "a !"),
+    ("case class J(t: String) { def run() = read(t) }; df.as[J].collect.foreach(_.run())", "? !"),
     ('Seq(() => read("a")).groupBy(_.hashCode).values.flatten.foreach(f => f())', "a"),
     # Collections, options and strings
     ('("a" :: "b" :: Nil ++ List("c") :+ "e").filterNot(_ == "b").foreach(read)', "a c e"),

@@ -23,6 +23,7 @@ from airflow_glue_plus.lineage.scala.values import (
     each_way,
     force,
     to_text,
+    unchanged,
 )
 from airflow_glue_plus.lineage.values.choices import any_of, without_none
 from airflow_glue_plus.lineage.values.frame import Frame
@@ -296,10 +297,6 @@ def _map_values(machine: Machine, mapping: dict[Value, Value], function: Value) 
     return {key: machine.call(function, [value]) for key, value in mapping.items()}
 
 
-def _same(machine: Machine, collection: Value, *_: Value) -> Value:
-    return collection
-
-
 def _to_list(machine: Machine, collection: Value, *index: Value) -> Value:
     items = CommandLine(collection) if isinstance(collection, CommandLine) else items_of(collection)
     return apply(machine, items, index[0]) if index else items
@@ -324,7 +321,7 @@ RANGE_METHODS: dict[str, Handler] = {"to": partial(_range, True), "until": parti
 COLLECTION_METHODS: dict[str, Handler] = {
     **LOOPING_METHODS,
     **dict.fromkeys(words("toArray toSeq toList toVector toIndexedSeq toIterator iterator toStream"), _to_list),
-    **dict.fromkeys(words("par seq view asJava asScala toOption toEither right result"), _same),
+    **dict.fromkeys(words("par seq view asJava asScala toOption toEither right result"), unchanged),
     **dict.fromkeys(("distinct", "toSet"), _distinct),
     **dict.fromkeys(("sortBy", "sortWith"), _in_any_order),
     **dict.fromkeys(("reduce", "reduceLeft"), _reduce),

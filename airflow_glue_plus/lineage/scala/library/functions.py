@@ -12,7 +12,7 @@ from airflow_glue_plus.lineage.scala.library.aws_sdk import file_text
 from airflow_glue_plus.lineage.scala.library.collections import COLLECTION_METHODS, make_range
 from airflow_glue_plus.lineage.scala.library.loops import items_of
 from airflow_glue_plus.lineage.scala.library.strings import format_text, interpolate, strftime_format
-from airflow_glue_plus.lineage.scala.values import Buffer, JavaMap, MutableMap, Option, to_text
+from airflow_glue_plus.lineage.scala.values import Buffer, JavaMap, MutableMap, Option, to_text, unchanged
 from airflow_glue_plus.lineage.values.choices import any_of
 from airflow_glue_plus.lineage.values.holes import DATA
 from airflow_glue_plus.lineage.values.kinds import Builtin, Handler, Items, Unknown, Value, is_loose, words
@@ -128,10 +128,6 @@ def _setting(machine: Machine, name: Value = "", *default: Value) -> Value:
     return any_of([Unknown("an environment variable or system property"), *default])
 
 
-def _same(machine: Machine, value: Value, *_: Value) -> Value:
-    return value
-
-
 _FUNCTIONS: dict[str, Handler] = {
     **dict.fromkeys(_SEQUENCES, _sequence),
     **dict.fromkeys(_BUFFERS, _buffer),
@@ -140,7 +136,7 @@ _FUNCTIONS: dict[str, Handler] = {
     **dict.fromkeys(_JAVA_MAPS, _java_map),
     **dict.fromkeys(("Some", "Success", "Right", "Future.successful"), lambda machine, value: Option([value])),
     **dict.fromkeys(
-        words("JsonOptions identity locally synchronized breakable Value DateTimeFormatter.ofPattern"), _same
+        words("JsonOptions identity locally synchronized breakable Value DateTimeFormatter.ofPattern"), unchanged
     ),
     **dict.fromkeys(words("Path URI URI.create AmazonS3URI"), _path),
     **dict.fromkeys(words("print println printf require assert"), lambda machine, *_: None),

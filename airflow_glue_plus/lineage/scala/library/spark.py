@@ -46,7 +46,7 @@ _DYNAMODB_CALLS = {
 #: By a part of their origin, the calls of known libraries that read, write or run code, and have no idiom.
 _NOT_FOLLOWED = {
     "": r"textFileStream|createDirectStream|createStream|loadFromMapRDB|bulkPut|bulkLoad|(save|load)\w*(To|From)\w+"
-    r"|create(External)?Table|useRepository|\w+ToPath",
+    r"|create(External)?Table|useRepository|es(DF|RDD)|\w+ToPath",
     "ml": r"save|load",
     "mllib": r"save|load\w*",
     "launcher": r"launch|startApplication",

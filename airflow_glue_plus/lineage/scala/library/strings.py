@@ -15,7 +15,7 @@ from datetime import date, timedelta
 from airflow_glue_plus.lineage.interpreter.native import call_natively
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.scala.library.loops import call_for_each
-from airflow_glue_plus.lineage.scala.values import to_text
+from airflow_glue_plus.lineage.scala.values import to_text, unchanged
 from airflow_glue_plus.lineage.values.choices import without_none
 from airflow_glue_plus.lineage.values.holes import has_hole, is_known_text
 from airflow_glue_plus.lineage.values.kinds import Handler, Items, Unknown, Value, words
@@ -155,12 +155,8 @@ def _format(machine: Machine, text: str, *args: Value) -> Value:
     return format_text(machine, text, *args)
 
 
-def _same(machine: Machine, value: Value, *_: Value) -> Value:
-    return value
-
-
 STRING_METHODS: dict[str, Handler] = {
-    **dict.fromkeys(words("toUri toURI key getBytes intern mkString"), _same),
+    **dict.fromkeys(words("toUri toURI key getBytes intern mkString"), unchanged),
     **dict.fromkeys(("toInt", "toLong"), _natively(int)),
     **dict.fromkeys(("length", "size"), _natively(len)),
     **dict.fromkeys(("getHost", "getBucket", "getAuthority"), _url_part("netloc")),
@@ -199,7 +195,7 @@ STRING_METHODS: dict[str, Handler] = {
     "getParent": _natively(lambda path: posixpath.dirname(path.rstrip("/"))),
 }
 NUMBER_METHODS: dict[str, Handler] = {
-    **dict.fromkeys(("toInt", "toLong"), _same),
+    **dict.fromkeys(("toInt", "toLong"), unchanged),
     "max": _natively(max),
     "min": _natively(min),
 }

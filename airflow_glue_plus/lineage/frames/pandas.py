@@ -273,8 +273,10 @@ METHODS: dict[str, Handler] = {
 }
 #: The methods of one row: a pandas series, Spark's ``Row``, or the dict that Glue's ``Map`` hands to its function.
 RECORD_METHODS: dict[str, Handler] = {
-    **dict.fromkeys(("get", "pop"), _get),
-    **dict.fromkeys(("asDict", "to_dict"), _as_dict),
+    "get": _get,
+    "pop": _get,
+    "asDict": _as_dict,
+    "to_dict": _as_dict,
     "copy": spark.keep_columns,
     "items": _items,
     "keys": _keys,

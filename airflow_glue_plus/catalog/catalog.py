@@ -17,16 +17,18 @@ from airflow_glue_plus.catalog.file_format import FileFormat
 from airflow_glue_plus.catalog.misfits import BadValueError, BadValues
 from airflow_glue_plus.catalog.registry import format_named, format_of
 from airflow_glue_plus.catalog.table import (
+    AnyWriteMode,
     Clients,
     DynamoDBAccess,
     Scan,
     Table,
+    TableFormat,
     TableNotFoundError,
-    WriteMode,
     declared_name,
 )
 from airflow_glue_plus.catalog.writing import creation
 from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
+from airflow_glue_plus.options.descriptions import is_blank
 from airflow_glue_plus.paths.s3 import s3_folder
 
 if TYPE_CHECKING:
@@ -95,12 +97,26 @@ class Catalog:
             table = self._follow(table)
         raise InputError(f"{name} is a resource link that leads to no table, only to further links.")
 
-    def scan(self, name: str, *, partition_filter: str | None = None, bad_values: BadValues = "error") -> Scan:
+    def scan(
+        self,
+        name: str,
+        *,
+        partition_filter: str | None = None,
+        bad_values: BadValues = "error",
+        branch: str | None = None,
+    ) -> Scan:
         """Plan a read: find the table's schema, and its files in the partitions that match."""
         _check_choice("bad_values", bad_values, BadValues)
         table = self.table(name)
         condition = (partition_filter or "").strip()
-        return format_of(table).scan(table, condition or None, bad_values)
+        return _format_for(table, branch).scan(table, condition or None, bad_values)
+
+    def has_data(self, name: str, partition_filter: str) -> bool:
+        """Tell whether a table has any data where a filter holds."""
+        with needs_extra("tables", "Looking for a partition"):
+            from airflow_glue_plus.catalog.reading.arrival import has_data
+
+        return has_data(self.table(name), partition_filter)
 
     def scan_part(self, definition: Mapping[str, Any], part: Mapping[str, Any]) -> Scan:
         """Plan the read of one file of a table, given the table's definition and one of ``FileScan.parts()``."""
@@ -139,11 +155,15 @@ class Catalog:
         except CallError:
             return table  # The table is made. An error now would have it created again, which fails.
 
-    def write(self, name: str, data: Any, *, mode: WriteMode = "append") -> None:
-        """Add rows to a table, or replace all of its rows."""
-        _check_choice("mode", mode, WriteMode)
+    def write(self, name: str, data: Any, *, mode: AnyWriteMode = "append", branch: str | None = None) -> None:
+        """Add rows to a table or its branch, or replace all of its rows, or those of the partitions in the data."""
+        _check_choice("mode", mode, AnyWriteMode)
         table = self.table(name)
-        format_of(table).write(table, as_reader(data), mode)
+        table_format = _format_for(table, branch)
+        if mode == "overwrite_partitions":
+            table_format.overwrite_partitions(table, as_reader(data))
+        else:
+            table_format.write(table, as_reader(data), mode)
 
     def register_partitions(
         self, name: str, values: Iterable[Mapping[str, object]] | None = None, *, location: str | None = None
@@ -205,6 +225,15 @@ class Catalog:
                 # Another task may be creating a table in the same new database.
                 with suppress(glue.exceptions.AlreadyExistsException):
                     glue.create_database(DatabaseInput={"Name": database}, **self._scope)
+
+
+def _format_for(table: Table, branch: str | None) -> TableFormat:
+    if branch is None:
+        return format_of(table)
+    # A template that came out empty must not send rows to main.
+    if not isinstance(branch, str) or is_blank(branch.strip()):
+        raise InputError(f"branch must be the name of a branch of {table.name}, not {branch!r}.")
+    return format_of(table).on_branch(table, branch)
 
 
 def _columns_and_keys(

@@ -64,7 +64,8 @@ def from_values(
         except MISFIT:
             expected = to_hive(field.type)
             hint = _SPELLING_HINTS.get(expected, "")
-            misfits.report(f"row {row}, column '{field.name}': {_SHORT.repr(value)} is not a valid {expected}{hint}")
+            place = f"row {row}, column '{field.name}'"
+            misfits.report(f"{place}: {_SHORT.repr(value)} is not a valid {expected}{hint}", place)
             converted.append(None)
     return pa.array(converted, field.type)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from airflow_glue_plus.catalog import entries
 from airflow_glue_plus.catalog.file_codec import FileCodec
 from airflow_glue_plus.catalog.misfits import BadValues
-from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
+from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode, no_partitions_error
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,6 +49,13 @@ class FileFormat(FileCodec, TableFormat):
         from airflow_glue_plus.catalog.writing.files import write_files
 
         write_files(table, data, mode)
+
+    def overwrite_partitions(self, table: Table, data: pa.RecordBatchReader) -> None:
+        from airflow_glue_plus.catalog.writing.files import write_files
+
+        if not table.partition_keys:
+            raise no_partitions_error(table)
+        write_files(table, data, "overwrite_partitions")
 
     def with_format_marks(self, table: Table) -> Table:
         """Return a new table with the SerDe and the properties that mark it as one of this format."""

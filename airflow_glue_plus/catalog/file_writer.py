@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
@@ -15,12 +15,18 @@ from airflow_glue_plus.errors import InputError
 _FULL = 0.9
 
 
-def fitted(table: Table, data: pa.RecordBatchReader, schema: pa.Schema) -> pa.RecordBatchReader:
-    """Return data in a table's schema. A column that the table lacks is refused; one that the data lacks is null."""
+def fitted(
+    table: Table, data: pa.RecordBatchReader, schema: pa.Schema, partition_columns: Sequence[str] = ()
+) -> pa.RecordBatchReader:
+    """Return data in a table's schema. A column that the table lacks is refused; one that the data lacks is null.
+
+    :param partition_columns: Those that the data must have besides the catalog's partition keys.
+    """
     names = [declared_name(name, schema.names, f"Table {table.name}") for name in data.schema.names]
     if len(set(names)) < len(names):
         raise InputError(f"The data for {table.name} has two columns of the same name: {', '.join(data.schema.names)}.")
-    for key, index in zip(table.partition_keys, locate(names, table.partition_keys), strict=True):
+    keys = [*table.partition_keys, *partition_columns]
+    for key, index in zip(keys, locate(names, keys), strict=True):
         if index is None:
             raise InputError(f"The data for {table.name} lacks its partition column '{key}'.")
 

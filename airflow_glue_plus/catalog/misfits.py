@@ -31,13 +31,20 @@ class Misfits:
         self._count = 0
         self._first = ""
 
-    def report(self, fault: str) -> None:
-        """Raise, or return so that the caller keeps the row with a null in place of the value."""
+    def report(self, fault: str, place: str = "") -> None:
+        """Raise, or return so that the caller keeps the row with a null in place of the value.
+
+        :param place: Where the fault is. The warning names only that, as a fault may quote the data.
+        """
         if self._policy == "error":
             raise BadValueError(f"{self.source}: {fault}. {self._remedy}".rstrip())
         self._count += 1
         if not self._first:
-            self._first = fault
+            self._first = place
+
+    def shown(self, content: str) -> str:
+        """Return part of a file for an error's message. A gate reads with nulls, and must put no data in its report."""
+        return content if self._policy == "error" else "..."
 
     def tolerate(self) -> None:
         """Count faults from now on, for a table that itself asks for nulls in place of bad values."""
@@ -46,6 +53,5 @@ class Misfits:
     def summarise(self) -> None:
         """Log one warning for all the faults that were counted, if there were any."""
         if self._count:
-            log.warning(
-                "%s: kept every row, despite %d misfit(s). The first: %s.", self.source, self._count, self._first
-            )
+            first = f" The first is at {self._first}." if self._first else ""
+            log.warning("%s: kept every row, despite %d misfit(s).%s", self.source, self._count, first)

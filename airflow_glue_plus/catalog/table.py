@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 WriteMode = Literal["append", "overwrite"]
+#: What a caller may ask for. A format has a method of its own for the third, so that none can take it for "overwrite".
+AnyWriteMode = Literal["append", "overwrite", "overwrite_partitions"]
 #: A partition as Glue's GetPartitions gives it, with its ``Values`` and its ``StorageDescriptor``.
 Partition = Mapping[str, Any]
 
@@ -252,3 +254,16 @@ class TableFormat(ABC):
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
         """Add rows to the table, or replace all of its rows."""
         raise UnsupportedError(f"{table.name} has the format '{self.name}', which can be read but not written.")
+
+    def overwrite_partitions(self, table: Table, data: pa.RecordBatchReader) -> None:
+        """Replace the partitions that the data has rows for, and leave the others."""
+        raise UnsupportedError(f"{table.name} has the format '{self.name}', whose partitions cannot be overwritten.")
+
+    def on_branch(self, table: Table, branch: str) -> TableFormat:
+        """Return the format that reads and writes one branch of the table."""
+        raise UnsupportedError(f"{table.name} has the format '{self.name}'. Only Iceberg tables have branches.")
+
+
+def no_partitions_error(table: Table) -> InputError:
+    """Return the error for ``overwrite_partitions`` on a table of which it would replace every row."""
+    return InputError(f"{table.name} has no partitions to overwrite. To replace all of its rows, use mode='overwrite'.")

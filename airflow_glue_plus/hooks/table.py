@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from airflow_glue_plus.catalog import Scan, Table
     from airflow_glue_plus.catalog.catalog import Catalog
     from airflow_glue_plus.catalog.misfits import BadValues
-    from airflow_glue_plus.catalog.table import WriteMode
+    from airflow_glue_plus.catalog.table import AnyWriteMode
 
 # pandas' nullable types, by the name of Arrow's. Without them, one null turns a column of ids into floats.
 _PANDAS_TYPES = {"int8": "Int8", "int16": "Int16", "int32": "Int32", "int64": "Int64", "bool": "boolean"}
@@ -76,9 +76,16 @@ class GlueTableHook(GlueBaseHook):
         """Return a table's entry: its ``schema``, ``location``, ``partition_keys`` and ``properties``."""
         return self.catalog.table(table)
 
-    def scan(self, table: str, *, partition_filter: str | None = None, bad_values: BadValues = "error") -> Scan:
+    def scan(
+        self,
+        table: str,
+        *,
+        partition_filter: str | None = None,
+        bad_values: BadValues = "error",
+        branch: str | None = None,
+    ) -> Scan:
         """Plan a read without making it. The result has ``schema``, ``files``, ``total_bytes`` and ``reader()``."""
-        return self.catalog.scan(table, partition_filter=partition_filter, bad_values=bad_values)
+        return self.catalog.scan(table, partition_filter=partition_filter, bad_values=bad_values, branch=branch)
 
     def read(
         self,
@@ -87,14 +94,16 @@ class GlueTableHook(GlueBaseHook):
         partition_filter: str | None = None,
         *,
         bad_values: BadValues = "error",
+        branch: str | None = None,
     ) -> pa.RecordBatchReader:
         """Open a table as a stream of Arrow batches.
 
         :param columns: The columns to fetch, in any letter case. By default, all.
         :param partition_filter: A SQL condition on the partition keys, such as ``day >= '2024-01-01'``.
         :param bad_values: For a value that does not fit its type: ``"error"`` names it, ``"null"`` keeps its row.
+        :param branch: The branch of an Iceberg table to read, if not main.
         """
-        return self.scan(table, partition_filter=partition_filter, bad_values=bad_values).reader(columns)
+        return self.scan(table, partition_filter=partition_filter, bad_values=bad_values, branch=branch).reader(columns)
 
     def read_pandas(
         self,
@@ -103,6 +112,7 @@ class GlueTableHook(GlueBaseHook):
         partition_filter: str | None = None,
         *,
         bad_values: BadValues = "error",
+        branch: str | None = None,
     ) -> pd.DataFrame:
         """Read a table into memory as ``read`` does. Integers and booleans get pandas' nullable types."""
         try:
@@ -110,7 +120,7 @@ class GlueTableHook(GlueBaseHook):
         except ModuleNotFoundError as error:
             raise MissingExtraError("read_pandas needs pandas. Install it with: pip install pandas") from error
 
-        rows = self.read(table, columns, partition_filter, bad_values=bad_values).read_all()
+        rows = self.read(table, columns, partition_filter, bad_values=bad_values, branch=branch).read_all()
         types = {arrow: pd.api.types.pandas_dtype(nullable) for arrow, nullable in _PANDAS_TYPES.items()}
         frame: pd.DataFrame = rows.to_pandas(types_mapper=lambda arrow: types.get(str(arrow)))
         return frame
@@ -122,6 +132,7 @@ class GlueTableHook(GlueBaseHook):
         partition_filter: str | None = None,
         *,
         bad_values: BadValues = "error",
+        branch: str | None = None,
     ) -> daft.DataFrame:
         """Read a table into memory as ``read`` does, as a Daft frame."""
         try:
@@ -129,7 +140,9 @@ class GlueTableHook(GlueBaseHook):
         except ModuleNotFoundError as error:
             raise MissingExtraError("read_daft needs Daft. Install it with: pip install daft") from error
 
-        return daft.from_arrow(self.read(table, columns, partition_filter, bad_values=bad_values).read_all())
+        return daft.from_arrow(
+            self.read(table, columns, partition_filter, bad_values=bad_values, branch=branch).read_all()
+        )
 
     def create_table(
         self,
@@ -153,12 +166,15 @@ class GlueTableHook(GlueBaseHook):
             table, data, location=location, format=format, partition_by=partition_by, properties=properties
         )
 
-    def write(self, table: str, data: Any, *, mode: WriteMode = "append") -> None:
-        """Add rows to a table or, with ``mode="overwrite"``, replace all of its rows.
+    def write(self, table: str, data: Any, *, mode: AnyWriteMode = "append", branch: str | None = None) -> None:
+        """Write rows to a table.
 
         :param data: An Arrow table, batch or stream, or a data frame. A column that it lacks is written as null.
+        :param mode: ``"append"`` adds the rows, ``"overwrite"`` replaces all rows, and ``"overwrite_partitions"``
+            replaces those of the partitions that the data has rows for.
+        :param branch: The branch of an Iceberg table to write to. A new one starts from main.
         """
-        self.catalog.write(table, data, mode=mode)
+        self.catalog.write(table, data, mode=mode, branch=branch)
 
     def register_partitions(
         self, table: str, values: Iterable[Mapping[str, object]] | None = None, *, location: str | None = None

@@ -51,7 +51,7 @@ def _list_once(table: Table, partition_filter: str | None, bad_values: BadValues
     partitions = matching_partitions(table, partition_filter)
     scan = FileScan(table, unfinished.as_committed(table, partitions, before), bad_values)
     after = unfinished.unfinished_writes(table)
-    if unfinished.overwrite_states(after) != unfinished.overwrite_states(before):
+    if unfinished.overwrite_states(table, partitions, after) != unfinished.overwrite_states(table, partitions, before):
         return None
     if scan.has_empty_partition and _is_any_gone(partitions, matching_partitions(table, partition_filter)):
         return None

@@ -31,9 +31,21 @@ def unfinished_writes(table: Table) -> list[Write]:
     return writes
 
 
-def overwrite_states(writes: Sequence[Write]) -> set[tuple[str, str]]:
-    """Return the id and state of each overwrite. A listing during which these change may be of neither version."""
-    return {(write.id, write.state) for write in writes if write.kind == "overwrite"}
+def overwrite_states(table: Table, partitions: Sequence[Partition], writes: Sequence[Write]) -> set[tuple[str, str]]:
+    """Return the id and state of each overwrite of these partitions.
+
+    A listing during which they change may be of neither version.
+    """
+    overwrites = [write for write in writes if write.kind == "overwrite"]
+    if overwrites and table.partition_keys:
+        locations = [table.as_stored(partition).location for partition in partitions]
+        folders = {s3_folder(location) for location in locations if is_s3_uri(location)}
+        overwrites = [
+            write
+            for write in overwrites
+            if write.removed_partitions or write.moved_partitions or write.changes_any_of(folders)
+        ]
+    return {(write.id, write.state) for write in overwrites}
 
 
 def as_committed(table: Table, partitions: Sequence[Partition], writes: Sequence[Write]) -> Sequence[Partition]:

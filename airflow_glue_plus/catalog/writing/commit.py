@@ -54,13 +54,17 @@ def finish_committed(table: Table, writes: Sequence[Write]) -> None:
             storage.delete(table.clients.s3, [write.uri])
 
 
-def undo_superseded(table: Table, own: Write) -> None:
-    """Undo the uncommitted writes that ``own`` replaces or repeats, and those that were abandoned."""
+def undo_superseded(table: Table, own: Write, *, replaces_all: bool) -> None:
+    """Undo the uncommitted writes that ``own`` replaces or repeats, and those that were abandoned.
+
+    An overwrite of some partitions leaves the writes to others alone, so the runs of a backfill can write at once.
+    """
     for other in journal.unfinished(table):
         if other.id == own.id or other.table != table.name or other.state == "committed":
             continue
         is_earlier_try = other.digest == own.digest
-        if own.kind == "overwrite" or is_earlier_try or other.state == "undone" or _is_abandoned(other):
+        is_replaced = replaces_all or (own.kind == "overwrite" and other.changes_any_of(own.new_folders))
+        if is_replaced or is_earlier_try or other.state == "undone" or _is_abandoned(other):
             undo_other(table, other)
 
 

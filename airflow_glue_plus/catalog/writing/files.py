@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -21,8 +21,8 @@ from airflow_glue_plus.catalog.file_writer import chunks, fitted
 from airflow_glue_plus.catalog.partitions import PartitionValues
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.catalog.writing import commit, journal
-from airflow_glue_plus.catalog.writing.journal import CREATED_BY, Write, WriteKind
-from airflow_glue_plus.catalog.writing.layout import WriteLayout, check_is_data
+from airflow_glue_plus.catalog.writing.journal import CREATED_BY, Write
+from airflow_glue_plus.catalog.writing.layout import Change, WriteLayout, check_is_data
 from airflow_glue_plus.catalog.writing.neighbours import check_no_other_table
 from airflow_glue_plus.errors import InputError, UnsupportedError
 from airflow_glue_plus.paths.s3 import s3_folder
@@ -44,7 +44,7 @@ class _NewFile:
 
 
 def write_files(
-    table: Table, data: pa.RecordBatchReader, kind: WriteKind, add_entry: Callable[[Table], None] | None = None
+    table: Table, data: pa.RecordBatchReader, kind: Change, add_entry: Callable[[Table], None] | None = None
 ) -> None:
     """Write rows, so that the table has all of them or none. For a new table, ``add_entry`` puts it in the catalog."""
     _check_writable(table)
@@ -56,20 +56,22 @@ def write_files(
     layout = WriteLayout(table, kind)
     replaced = {}
     if kind == "overwrite":
-        replaced = _replaced_files(table, layout)
+        replaced = _replaced_files(table, layout, ())
 
     # All rows are encoded before S3 is touched, so that a bad value or a dying source leaves nothing there.
     with tempfile.TemporaryFile() as spool:
         files = _encode(table, layout, data, write_id, spool)
-        if kind == "append" and not files:
+        if kind in ("append", "overwrite_partitions") and not files:
             return
         folders = {file.values: file.folder for file in files}
         layout.check_folders(folders)
+        if kind == "overwrite_partitions":
+            replaced = _replaced_files(table, layout, folders)
         write = Write(
             id=write_id,
             table=table.name,
             root=s3_folder(table.location),
-            kind=kind,
+            kind="overwrite" if kind == "overwrite_partitions" else kind,  # The lists below say how much of the table.
             digest=_digest_of(files),
             added_files=[file.uri for file in files],
             removed_files=replaced,
@@ -81,9 +83,9 @@ def write_files(
             _check_no_stray_files(table, write)
 
         def add() -> None:
-            commit.undo_superseded(table, write)
-            if kind == "overwrite":
-                _check_can_replace(table, write)
+            commit.undo_superseded(table, write, replaces_all=kind == "overwrite")
+            if write.kind == "overwrite":
+                _check_can_replace(table, write, WriteLayout(table, kind), folders)
             spool.seek(0)
             for file in files:
                 storage.upload(table.clients.s3, file.uri, spool.read(file.size))
@@ -101,9 +103,9 @@ def _check_writable(table: Table) -> None:
         raise UnsupportedError(f"{table.name} is bucketed, and writing buckets is not supported.")
 
 
-def _replaced_files(table: Table, layout: WriteLayout) -> dict[str, str]:
+def _replaced_files(table: Table, layout: WriteLayout, written: Collection[PartitionValues]) -> dict[str, str]:
     """Return the fingerprint of each file that an overwrite deletes, by URI. Refuse any that is not the table's."""
-    files = layout.files()
+    files = layout.replaced_files(written)
     for file, stored in files.items():
         check_is_data(table, codec_of(stored).name, file.uri)
     check_no_other_table(table, files)
@@ -169,13 +171,13 @@ def _check_no_stray_files(table: Table, write: Write) -> None:
         )
 
 
-def _check_can_replace(table: Table, write: Write) -> None:
+def _check_can_replace(table: Table, write: Write, layout: WriteLayout, written: Collection[PartitionValues]) -> None:
     """Refuse an overwrite, while nothing has changed yet, that would leave old rows beside the new.
 
     That happens if the role may not delete, or if files have been added or replaced since the write was planned.
     """
     if write.removed_files:
         storage.delete(table.clients.s3, [f"{write.uri}.probe"])  # S3 checks the right, though there is no such object.
-    for file in WriteLayout(table, "overwrite").files():
+    for file in layout.replaced_files(written):
         if write.removed_files.get(file.uri) != journal.fingerprint(file):
             raise commit.changed_meanwhile(table)

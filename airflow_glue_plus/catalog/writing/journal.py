@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -18,7 +18,7 @@ from airflow_glue_plus.aws import storage
 from airflow_glue_plus.aws.storage import DataFile
 from airflow_glue_plus.catalog.table import Table, TableNotFoundError
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.paths.s3 import s3_folder
+from airflow_glue_plus.paths.s3 import folders_above, s3_folder
 from airflow_glue_plus.stored import check_version
 
 #: Athena, Spark and Hive skip a file whose name begins with an underscore.
@@ -76,6 +76,16 @@ class Write:
         if self.state == "committed":
             return frozenset(self.removed_files)
         return frozenset(self.added_files)
+
+    @property
+    def new_folders(self) -> set[str]:
+        """The folders that get new files."""
+        return {folders_above(uri)[-1] for uri in self.added_files}
+
+    def changes_any_of(self, folders: Collection[str]) -> bool:
+        """Tell whether this write adds or deletes a file in or below any of these folders."""
+        above_files = {folder for uri in (*self.added_files, *self.removed_files) for folder in folders_above(uri)}
+        return not above_files.isdisjoint(folders)
 
     def hides(self, file: DataFile) -> bool:
         """Tell whether a listed file is no part of the table, because of this write."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from pathlib import PurePosixPath
+from typing import Literal
 
 from airflow_glue_plus.aws import storage
 from airflow_glue_plus.aws.client.failures import explained
@@ -14,9 +15,11 @@ from airflow_glue_plus.catalog.filtering.terms import Constant
 from airflow_glue_plus.catalog.partitions import PartitionValues
 from airflow_glue_plus.catalog.projection.search import is_projected, projected_location, projected_partitions
 from airflow_glue_plus.catalog.table import Partition, Table
-from airflow_glue_plus.catalog.writing.journal import PartitionFolder, WriteKind
+from airflow_glue_plus.catalog.writing.journal import PartitionFolder
 from airflow_glue_plus.errors import InputError, UnsupportedError
 from airflow_glue_plus.paths.s3 import folders_above, is_s3_uri, s3_folder
+
+Change = Literal["create", "append", "overwrite", "overwrite_partitions"]
 
 _CODE_ENDINGS = {
     ".py", ".pyc", ".scala", ".sql", ".sh", ".ipynb", ".jar", ".whl", ".egg", ".zip", ".yaml", ".yml", ".md"
@@ -37,7 +40,7 @@ class WriteLayout:
     In the methods, ``written`` is the partitions that the write has rows for.
     """
 
-    def __init__(self, table: Table, kind: WriteKind) -> None:
+    def __init__(self, table: Table, kind: Change) -> None:
         self._table = table
         self._kind = kind
         self._root = s3_folder(table.location)
@@ -88,9 +91,18 @@ class WriteLayout:
             if values not in written
         ]
 
-    def files(self) -> dict[DataFile, Table]:
-        """Return the files that the table reads within its own location, each with the settings it is read by."""
-        kept = list(self._kept.values())
+    def replaced_files(self, written: Collection[PartitionValues]) -> dict[DataFile, Table]:
+        """Return the files that an overwrite deletes, each with the settings it is read by.
+
+        They all lie within the table's own folder. For a whole overwrite, ``written`` makes no difference.
+        """
+        if self._kind == "overwrite":
+            kept = list(self._kept.values())
+        elif is_projected(self._table):
+            kept = [self.target(values) for values in written]
+            self._check_projected_inside(kept)
+        else:
+            kept = [self._kept[values] for values in written if values in self._kept]
         listings = storage.list_each(self._table.clients.s3, [stored.location for stored in kept])
         files = {}
         for stored, listing in zip(kept, listings, strict=True):
@@ -103,7 +115,7 @@ class WriteLayout:
         # The folder of each partition that the table will have after the write.
         folders = {values: self._default_folder(values).location for values in written if values not in self._kept}
         for values, stored in self._kept.items():
-            if self._kind == "append" or values in written:
+            if self._kind != "overwrite" or values in written:
                 folders[values] = _folder(stored)
         uses = Counter(folders.values())
         for values in written:
@@ -113,6 +125,24 @@ class WriteLayout:
                     f"Another partition of {self._table.name} also reads {folders[values]}, the folder of "
                     f"{list(values)}, so rows written there would appear twice. Give each a folder of its own."
                 )
+        if self._kind == "overwrite_partitions":
+            self._check_none_within({folders[values] for values in written}, written)
+
+    def _check_none_within(self, emptied: set[str], written: Collection[PartitionValues]) -> None:
+        """Refuse to empty a folder that holds the files of a partition which is to stay."""
+        for values, stored in self._kept.items():
+            if values not in written and emptied.intersection(folders_above(_folder(stored))):
+                raise UnsupportedError(
+                    f"The partition {list(values)} of {self._table.name} lies within the folder of one that is to be "
+                    f"overwritten, at {stored.location}. Give each a folder of its own."
+                )
+
+    def _check_projected_inside(self, projected: Collection[Table]) -> None:
+        if not all(map(self._is_inside, projected)):
+            raise UnsupportedError(
+                f"An overwrite of {self._table.name}, whose partitions are projected, cannot replace their rows: "
+                "storage.location.template leads out of the table's own folder."
+            )
 
     def _list_partitions(self) -> list[Partition]:
         """Return the partitions that the write has to allow for."""
@@ -120,15 +150,16 @@ class WriteLayout:
         if not is_projected(table):
             with explained(f"the partitions of {table.name}"):
                 return partitions.list_partitions(table)
-        if self._kind == "append":  # Each has the table's own format, in a folder that follows from its values.
+        if self._kind != "overwrite":  # Each has the table's own format, in a folder that follows from its values.
             return []
-        refusal = f"An overwrite of {table.name}, whose partitions are projected, cannot replace all of its rows"
         try:
             projected = projected_partitions(table, Constant(True, "boolean"))
         except InputError:
-            raise UnsupportedError(f"{refusal}: a key is injected, or there are too many partitions to list.") from None
-        if not all(self._is_inside(table.as_stored(partition)) for partition in projected):
-            raise UnsupportedError(f"{refusal}: storage.location.template leads out of the table's own folder.")
+            raise UnsupportedError(
+                f"An overwrite of {table.name}, whose partitions are projected, cannot replace all of its rows: "
+                "a key is injected, or there are too many partitions to list."
+            ) from None
+        self._check_projected_inside([table.as_stored(partition) for partition in projected])
         return projected
 
     def _default_folder(self, values: PartitionValues) -> PartitionFolder:

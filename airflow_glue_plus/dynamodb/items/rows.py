@@ -59,7 +59,8 @@ class RowConverter:
                     values.append(read(item))
                 except MISFIT:
                     found = json.dumps(find_any_case(item, column.attribute), ensure_ascii=False)
-                    misfits.report(self._describe(item, column.attribute, f"{found:.100} does not fit {column.type}"))
+                    fault = self._describe(item, column.attribute, f"{found:.100} does not fit {column.type}")
+                    misfits.report(fault, f"the attribute {column.attribute!r}")
                     values.append(None)
             arrays.append(pa.array(values, arrow))
         return make_batch(arrays, self.schema, len(items))
@@ -128,7 +129,9 @@ class RowConverter:
                 if problem:
                     faults.append(_AttributeFault(column.attribute, problem))
             for fault in faults:
-                misfits.report(self._describe(item, fault.attribute, fault.problem))
+                misfits.report(
+                    self._describe(item, fault.attribute, fault.problem), f"the attribute {fault.attribute!r}"
+                )
             yield item
 
     def _key_problem(self, column: MappedColumn, row: dict[str, Any], item: Item) -> str | None:

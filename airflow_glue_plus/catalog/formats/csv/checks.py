@@ -42,7 +42,8 @@ def check_delimited(source: Source, dialect: Dialect, columns: pa.Schema, lines:
     if header or columns.types != [pa.string()]:
         first = next(line.strip() for line in lines if line.strip())
         if is_error_page(first, dialect.separator):
-            refuse(source, f"it is not CSV, but an error page or another document that starts with {first[:60]!r}")
+            start = source.misfits.shown(repr(first[:60]))
+            refuse(source, f"it is not CSV, but an error page or another document that starts with {start}")
         _check_separator(source, dialect, columns, sample)
         _check_not_quoted(source, dialect, sample)
 
@@ -151,10 +152,13 @@ def _check_titles(source: Source, columns: pa.Schema, header: Record, rows: Sequ
     titles = _comparable(header)
     if set(titles).isdisjoint(declared):
         if len(titles) < len(declared) and all(len(row) <= len(titles) for row in rows):
-            refuse(source, f"its header has none of the columns of {table}, but: {_shown(header)}")
+            refuse(
+                source, f"its header has none of the columns of {table}, but: {source.misfits.shown(_shown(header))}"
+            )
         above_numbers = [title for column, title in zip(columns, header, strict=False) if is_number(column.type)]
         if above_numbers and all(_NUMBER.fullmatch(title or "") for title in above_numbers):
-            refuse(source, f"it starts with a row ({_shown(header)}), which {table} would skip as a header")
+            row = source.misfits.shown(_shown(header))
+            refuse(source, f"it starts with a row ({row}), which {table} would skip as a header")
     else:
         # The table takes its names from the files. So another title, in a row of another width, is another column.
         has_other_title = any(title != name for title, name in zip(titles, declared, strict=False))
@@ -177,8 +181,8 @@ def _check_numbers_under_other_titles(
         if len(values) > 1 and not any(re.search(r"\d", value) for value in values):
             refuse(
                 source,
-                f"its header is {_shown(header)}, and it has text where {source.table.name} has the numbers of "
-                f"'{column.name}'",
+                f"its header is {source.misfits.shown(_shown(header))}, and it has text where {source.table.name} has "
+                f"the numbers of '{column.name}'",
             )
 
 

@@ -167,9 +167,14 @@ class _CsvReader:
             width = max(width, self._width)
         for number, row in enumerate(rows, self._rows_read + 1):
             if len(row) > width and any(row[width:]):
-                report(f"row {number} has {len(row)} fields, not {width}, as if a separator were not quoted")
+                hint = ", as if a separator were not quoted"
             elif same_width and len(row) < width:
-                report(f"row {number} has {len(row)} fields, not {width}: each row needs as many fields as the header")
+                hint = ": each row needs as many fields as the header"
+            else:
+                continue
+            report(
+                f"row {number} has {len(row)} fields, not {width}{hint}", f"row {number}, which has {len(row)} fields"
+            )
 
     def _batch_of(self, texts: Mapping[int, pa.Array], rows: int) -> pa.RecordBatch:
         """Make a batch of the text that the file has at some positions."""

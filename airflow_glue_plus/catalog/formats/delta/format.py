@@ -26,9 +26,10 @@ from airflow_glue_plus.catalog.formats.delta.log import (
     working_on,
 )
 from airflow_glue_plus.catalog.formats.delta.scan import DeltaScan
+from airflow_glue_plus.catalog.formats.delta.written_partitions import WrittenPartitions
 from airflow_glue_plus.catalog.hive_types import plain
 from airflow_glue_plus.catalog.misfits import BadValueError, BadValues
-from airflow_glue_plus.catalog.table import Scan, Table, TableFormat, WriteMode
+from airflow_glue_plus.catalog.table import AnyWriteMode, Scan, Table, TableFormat, WriteMode
 from airflow_glue_plus.catalog.writing import creation
 from airflow_glue_plus.catalog.writing.journal import CREATED_BY
 from airflow_glue_plus.errors import AwsError, GluePlusError, UnsupportedError
@@ -74,6 +75,12 @@ class DeltaFormat(TableFormat):
             _add_entry(table, {CREATED_BY: claim_id})
 
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
+        self._write(table, data, mode)
+
+    def overwrite_partitions(self, table: Table, data: pa.RecordBatchReader) -> None:
+        self._write(table, data, "overwrite_partitions")
+
+    def _write(self, table: Table, data: pa.RecordBatchReader, mode: AnyWriteMode) -> None:
         """Write in one commit. The commit carries an id, by which the log tells whether it went through."""
         # Inside the block, a missing deltalake is reported with the extra to install.
         with working_on(table):
@@ -81,7 +88,16 @@ class DeltaFormat(TableFormat):
 
             delta = open_table(table)
             schema = schema_of(delta)
-        with _spooled(table, data, schema, delta.metadata().partition_columns) as rows:
+        keys = delta.metadata().partition_columns
+        written = WrittenPartitions(table, keys)
+        if mode == "overwrite_partitions":
+            data = written.noting(fitted(table, data, plain(schema), keys))
+        with _spooled(table, data, schema, keys) as rows:
+            predicate = None
+            if mode == "overwrite_partitions":
+                predicate = written.predicate()
+                if not predicate:
+                    return
             with working_on(table):
                 delta = open_table(table)  # Anew, for fresh credentials.
             write_id = uuid.uuid4().hex
@@ -89,7 +105,10 @@ class DeltaFormat(TableFormat):
             try:
                 with working_on(table):
                     marked = CommitProperties(custom_metadata={WRITE_ID: write_id})
-                    write_deltalake(delta, rows, mode=mode, commit_properties=marked)
+                    if mode == "append":
+                        write_deltalake(delta, rows, mode="append", commit_properties=marked)
+                    else:
+                        write_deltalake(delta, rows, mode="overwrite", predicate=predicate, commit_properties=marked)
             except GluePlusError as error:
                 # Only the reply may have been lost, or a step after the commit may have failed.
                 try:

@@ -30,11 +30,11 @@ def commit_append(iceberg: Table, transaction: Transaction) -> None:
             transaction.commit_transaction()
             return
         except CommitFailedException:
-            time.sleep(_FIRST_WAIT_SECONDS * 2**attempt * random.uniform(1, 2))
+            wait_for_turn(attempt)
             iceberg.refresh()
             if staged is not None and iceberg.snapshot_by_id(staged):
                 return  # It went through after all, and only the reply was lost.
-            if attempt >= retries or _layout(iceberg.metadata) != _layout(before):
+            if attempt >= retries or layout_of(iceberg.metadata) != layout_of(before):
                 raise
         attempt += 1
         transaction = iceberg.transaction()
@@ -43,7 +43,12 @@ def commit_append(iceberg: Table, transaction: Transaction) -> None:
                 append.append_data_file(file)
 
 
-def _layout(metadata: TableMetadata) -> tuple[object, ...]:
+def wait_for_turn(attempt: int) -> None:
+    """Pause after a commit that another writer beat, for longer each time."""
+    time.sleep(_FIRST_WAIT_SECONDS * 2**attempt * random.uniform(1, 2))
+
+
+def layout_of(metadata: TableMetadata) -> tuple[object, ...]:
     """Return what must be unchanged for files that were written earlier to fit the table."""
     return metadata.table_uuid, metadata.current_schema_id, metadata.default_spec_id
 

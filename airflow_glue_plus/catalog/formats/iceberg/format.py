@@ -19,13 +19,19 @@ class IcebergFormat(TableFormat):
 
     name = "iceberg"
 
+    def __init__(self, branch: str = "main") -> None:
+        self._branch = branch
+
+    def on_branch(self, table: Table, branch: str) -> IcebergFormat:
+        return IcebergFormat(branch)
+
     def matches(self, table: Table) -> bool:
         return is_marked_as(table.definition, self.name) or "metadata_location" in table.properties
 
     def scan(self, table: Table, partition_filter: str | None, bad_values: BadValues) -> Scan:
         with needs_extra("iceberg", f"The Iceberg table {table.name}"):
-            from airflow_glue_plus.catalog.formats.iceberg.scan import IcebergScan
-        return IcebergScan(table, partition_filter)
+            from airflow_glue_plus.catalog.formats.iceberg.scan import scan_of_branch
+        return scan_of_branch(table, self._branch, partition_filter)
 
     def create(self, table: Table) -> None:
         with needs_extra("iceberg", f"The Iceberg table {table.name}"):
@@ -41,4 +47,9 @@ class IcebergFormat(TableFormat):
     def write(self, table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
         with needs_extra("iceberg", f"The Iceberg table {table.name}"):
             from airflow_glue_plus.catalog.formats.iceberg.tables import write
-        write(table, data, mode)
+        write(table, data, mode, self._branch)
+
+    def overwrite_partitions(self, table: Table, data: pa.RecordBatchReader) -> None:
+        with needs_extra("iceberg", f"The Iceberg table {table.name}"):
+            from airflow_glue_plus.catalog.formats.iceberg.partition_overwrite import overwrite_partitions
+        overwrite_partitions(table, data, self._branch)

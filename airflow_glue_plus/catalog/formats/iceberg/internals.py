@@ -18,9 +18,11 @@ from pyiceberg.catalog.glue import GlueCatalog
 from pyiceberg.conversions import from_bytes
 from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.expressions.visitors import residual_evaluator_of
+from pyiceberg.io import FileIO
 from pyiceberg.io.pyarrow import ArrowProjectionVisitor, PyArrowFileIO
+from pyiceberg.manifest import DataFile
 from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
-from pyiceberg.table import DataScan, FileScanTask, Transaction
+from pyiceberg.table import DataScan, FileScanTask, Table, Transaction
 from pyiceberg.typedef import EMPTY_DICT, Properties
 from pyiceberg.types import DecimalType, ListType, LongType, MapType
 
@@ -95,6 +97,17 @@ def plan_files(scan: DataScan) -> Iterable[FileScanTask]:
     no_residual = residual_evaluator_of(UNPARTITIONED_PARTITION_SPEC, AlwaysTrue(), True, scan.table_metadata.schema())
     planner._build_residual_evaluator = lambda spec_id: lambda data_file: no_residual
     return scan.plan_files()
+
+
+def write_data_files(transaction: Transaction, io: FileIO, rows: pa.Table) -> list[DataFile]:
+    """Store rows as data files, one or more for each partition, without adding them to any snapshot."""
+    return list(pyiceberg.io.pyarrow._dataframe_to_data_files(transaction.table_metadata, rows, io))
+
+
+def commit_once(iceberg: Table, transaction: Transaction) -> None:
+    """Commit a transaction as it is. After a conflict, pyiceberg 0.12 would rebase it, or delete its manifests."""
+    if transaction._updates:
+        iceberg.catalog.commit_table(iceberg, transaction._requirements, transaction._updates)
 
 
 def allow_small_decimals(transaction: Transaction) -> None:

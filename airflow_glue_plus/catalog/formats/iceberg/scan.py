@@ -15,6 +15,7 @@ from pyiceberg.expressions import BooleanExpression
 from pyiceberg.io.pyarrow import ArrowScan
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.table import FileScanTask
+from pyiceberg.table import Table as IcebergTable
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.transforms import IdentityTransform
 
@@ -22,12 +23,16 @@ from airflow_glue_plus.aws.storage import DataFile
 from airflow_glue_plus.catalog.conform import conform
 from airflow_glue_plus.catalog.filtering.batches import BatchFilter, term_over
 from airflow_glue_plus.catalog.filtering.narrowing import EVERYTHING, NOTHING, FieldTest, Junction, Narrowing, loosened
+from airflow_glue_plus.catalog.formats.iceberg.branches import MAIN, at_snapshot, head_of
 from airflow_glue_plus.catalog.formats.iceberg.columns import arrow_schema
 from airflow_glue_plus.catalog.formats.iceberg.internals import plan_files, reads_widened_bounds
 from airflow_glue_plus.catalog.formats.iceberg.tables import open_table, working_on
 from airflow_glue_plus.catalog.misfits import Misfits
 from airflow_glue_plus.catalog.read_ahead import read_ahead
 from airflow_glue_plus.catalog.table import Scan, Table
+
+#: A data file, and the files that delete rows from it.
+FileVersion = tuple[str, frozenset[str]]
 
 _FILES_AT_ONCE = 2
 # Not floats, whose bounds leave out NaN, nor nanoseconds, which we cut off.
@@ -56,12 +61,20 @@ _PREDICATES: dict[str, Callable[..., BooleanExpression]] = {
 }
 
 
+def scan_of_branch(table: Table, branch: str, row_filter: str | None) -> IcebergScan:
+    """Plan the read of a branch's latest snapshot. As in Spark, it has the table's current schema."""
+    with working_on(table):
+        iceberg = open_table(table)
+    if branch != MAIN:
+        iceberg = at_snapshot(iceberg, head_of(iceberg, branch))
+    return IcebergScan(table, iceberg, row_filter)
+
+
 class IcebergScan(Scan):
     """The read of one snapshot. The filter may name any column, since Iceberg hides its partitions."""
 
-    def __init__(self, table: Table, row_filter: str | None) -> None:
+    def __init__(self, table: Table, iceberg: IcebergTable, row_filter: str | None) -> None:
         with working_on(table):
-            iceberg = open_table(table)
             schema = arrow_schema(iceberg.schema())
             self._scan = iceberg.scan()
             self._filter = None
@@ -78,6 +91,16 @@ class IcebergScan(Scan):
         # Given all of the tasks together, pyiceberg would read every file into memory at once.
         streams = (self._read(task, schema) for task in self._tasks)
         return read_ahead(streams, _FILES_AT_ONCE)
+
+    def file_versions(self) -> set[FileVersion]:
+        """Return what the scan reads, in a form that can be compared with another snapshot's."""
+        return {_version_of(task) for task in self._tasks}
+
+    def count_rows(self, versions: Collection[FileVersion]) -> int:
+        """Count the rows that the scan gives from some of its files."""
+        tasks = [task for task in self._tasks if _version_of(task) in versions]
+        streams = (self._read(task, pa.schema([])) for task in tasks)
+        return sum(batch.num_rows for batch in read_ahead(streams, _FILES_AT_ONCE))
 
     def _read(self, task: FileScanTask, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         """Yield the rows of one data file that pass the filter, and have not been deleted."""
@@ -115,6 +138,10 @@ class IcebergScan(Scan):
             if isinstance(column.field_type, _FILLED_TYPES):
                 values[column.name] = pa.scalar(task.file.partition[position], self.schema.field(column.name).type)
         return values
+
+
+def _version_of(task: FileScanTask) -> FileVersion:
+    return task.file.file_path, frozenset(file.file_path for file in task.delete_files)
 
 
 def _of_stored_column(partition_columns: Collection[str], test: FieldTest) -> Narrowing:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
@@ -19,6 +19,7 @@ from airflow_glue_plus.catalog import entries
 from airflow_glue_plus.catalog.file_writer import chunks, fitted
 from airflow_glue_plus.catalog.formats.filesystem import arrow_filesystem
 from airflow_glue_plus.catalog.formats.iceberg.appends import commit_append
+from airflow_glue_plus.catalog.formats.iceberg.branches import MAIN, BranchAsMain
 from airflow_glue_plus.catalog.formats.iceberg.columns import arrow_schema
 from airflow_glue_plus.catalog.formats.iceberg.internals import (
     CatalogOnFilesystem,
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 _CHUNK_BYTES = 256 * 2**20  # How much Arrow data pyiceberg is given at a time.
 # What says that another writer was first. pyiceberg 0.9 lacks the second.
-_CONFLICTS = (CommitFailedException, getattr(exceptions, "ValidationException", CommitFailedException))
+CONFLICTS = (CommitFailedException, getattr(exceptions, "ValidationException", CommitFailedException))
 
 
 class _GlueForOneTable:
@@ -82,16 +83,18 @@ class _GlueForOneTable:
                 raise
 
 
-def open_table(table: Table) -> pyiceberg.table.Table:
-    """Load the current metadata of a catalog table that is an Iceberg table."""
-    iceberg = _catalog_of(table).load_table(_identifier(table))
+def open_table(table: Table, branch: str = MAIN) -> pyiceberg.table.Table:
+    """Load the current metadata of a catalog table that is an Iceberg table. Writes to it go to ``branch``."""
+    iceberg = _catalog_of(table, branch).load_table(_identifier(table))
     if iceberg.format_version >= 3 and not reads_version_3():
         raise UnsupportedError(f"{table.name} has version 3 of Iceberg's format, which takes pyiceberg 0.11 or later.")
     return iceberg
 
 
-def _catalog_of(table: Table) -> CatalogOnFilesystem:
+def _catalog_of(table: Table, branch: str = MAIN) -> CatalogOnFilesystem:
     glue = cast("GlueClient", _GlueForOneTable(table))
+    if branch != MAIN:
+        return BranchAsMain(glue, arrow_filesystem(table.clients.s3), branch)
     return CatalogOnFilesystem(glue, arrow_filesystem(table.clients.s3))
 
 
@@ -107,7 +110,7 @@ def working_on(table: Table) -> Iterator[None]:
             yield
     except GluePlusError:
         raise
-    except _CONFLICTS as error:
+    except CONFLICTS as error:
         raise AwsError(
             f"Another writer changed {table.name} first, so nothing was written. Try again. {error}"
         ) from None
@@ -134,14 +137,15 @@ def create(table: Table, data: pa.RecordBatchReader | None) -> None:
                 _append(transaction, table, data)
 
 
-def write(table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
+def write(table: Table, data: pa.RecordBatchReader, mode: WriteMode, branch: str) -> None:
     """Write in one commit, so that readers see all of the change or none."""
     with working_on(table):
-        iceberg = open_table(table)
+        iceberg = open_table(table, branch)
         transaction = iceberg.transaction()
         if mode == "overwrite" and iceberg.current_snapshot():
             transaction.delete(delete_filter="true")
         _append(transaction, table, data)
+        ensure_snapshot(iceberg, transaction, branch)
         if mode == "append":
             commit_append(iceberg, transaction)
         else:
@@ -149,8 +153,22 @@ def write(table: Table, data: pa.RecordBatchReader, mode: WriteMode) -> None:
 
 
 def _append(transaction: Transaction, table: Table, data: pa.RecordBatchReader) -> None:
-    """Add rows within a transaction, checked against the table's schema and then cast to pyiceberg's own types."""
+    for chunk in iceberg_chunks(transaction, table, data):
+        transaction.append(chunk)
+
+
+def iceberg_chunks(
+    transaction: Transaction, table: Table, data: pa.RecordBatchReader, partition_columns: Sequence[str] = ()
+) -> Iterator[pa.Table]:
+    """Yield the rows for a transaction, checked against the table's schema and then cast to pyiceberg's own types."""
     allow_small_decimals(transaction)
     schema = transaction.table_metadata.schema()
-    for chunk in chunks(fitted(table, data, arrow_schema(schema)), _CHUNK_BYTES):
-        transaction.append(chunk.cast(schema.as_arrow()))
+    for chunk in chunks(fitted(table, data, arrow_schema(schema), partition_columns), _CHUNK_BYTES):
+        yield chunk.cast(schema.as_arrow())
+
+
+def ensure_snapshot(iceberg: pyiceberg.table.Table, transaction: Transaction, branch: str) -> None:
+    """Give a write of no rows a snapshot if it is to a branch, so that the branch is there to be audited."""
+    is_unchanged = transaction.table_metadata.current_snapshot_id == iceberg.metadata.current_snapshot_id
+    if branch != MAIN and is_unchanged:
+        transaction.update_snapshot().fast_append().commit()

@@ -89,7 +89,7 @@ def objects_of_lines(source: Source, lines: Sequence[str], first_number: int) ->
                 yield value
             else:
                 if not ignore_malformed:
-                    source.misfits.report(f"line {number} {fault}")
+                    source.misfits.report(f"line {number} {fault}", f"line {number}")
                 yield {}
             position = _past_space(line, position)
 
@@ -220,7 +220,7 @@ def _check_layout(source: Source, lines: Sequence[str]) -> None:
                 fault = f"it is not valid JSON ({_reason(error)})"
             else:
                 return
-    refuse(source, f"{fault}. No line holds an object, and it starts with {first[:60]!r}")
+    refuse(source, f"{fault}. No line holds an object, and it starts with {source.misfits.shown(repr(first[:60]))}")
 
 
 def _past_space(text: str, position: int) -> int:

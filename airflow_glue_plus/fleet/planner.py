@@ -12,6 +12,7 @@ from airflow_glue_plus.fleet.data.findings import lineage_findings
 from airflow_glue_plus.fleet.described import Described, described_by
 from airflow_glue_plus.fleet.leftovers import Leftovers
 from airflow_glue_plus.fleet.model import KINDS, THREADS, Plan, Resource, Step, Verb
+from airflow_glue_plus.fleet.results import results_findings
 from airflow_glue_plus.fleet.steps import step_for
 from airflow_glue_plus.fleet.tasks import LoadedDags, Stage, some_of, tasks_here
 
@@ -36,6 +37,7 @@ def make_plan(stage: Stage, dags: LoadedDags, *, conn_id: str | None = None, del
         leftovers, unseen = Leftovers(stage, dags, steps, delete).steps(pool)
         steps = sorted([*steps, *leftovers], key=lambda step: (KINDS.index(step.resource.kind), step.resource.name))
         findings = lineage_findings(aws, tasks, dags.upstream, steps, pool)
+        findings += dict.fromkeys(results_findings(stage, tasks))
     return Plan(account, aws.region, steps, findings, [*left_out, *unseen], dags.errors)
 
 

@@ -46,6 +46,7 @@ from .quality.gate import QualityGate as QualityGate
 from .sensors.crawler import GlueCrawlerSensor as GlueCrawlerSensor
 from .sensors.event_batch import GlueEventBatchSensor as GlueEventBatchSensor
 from .sensors.job_run import GlueJobRunSensor as GlueJobRunSensor
+from .sensors.partition import GluePartitionSensor as GluePartitionSensor
 from .sensors.quality_run import GlueQualityRunSensor as GlueQualityRunSensor
 from .sensors.workflow_run import GlueWorkflowRunSensor as GlueWorkflowRunSensor
 from .task_groups.workflow import GlueWorkflowTaskGroup as GlueWorkflowTaskGroup

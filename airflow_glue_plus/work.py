@@ -167,6 +167,13 @@ class WatchesEvaluation(NamedTuple):
     """Waits for an evaluation that something else started, and reads its results."""
 
 
+class WatchesPartition(NamedTuple):
+    """Waits for data in a table. ``catalog_id`` is empty for the caller's own catalog."""
+
+    table: str
+    catalog_id: str
+
+
 class JudgesJobResults(NamedTuple):
     """Reads the quality results that a job published. ``table`` is empty unless the user names it."""
 
@@ -231,6 +238,7 @@ Work = (
     | RecommendsRules
     | ManagesRules
     | WatchesEvaluation
+    | WatchesPartition
     | JudgesJobResults
     | TransfersItems
     | ForeignTask

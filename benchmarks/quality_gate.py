@@ -114,6 +114,32 @@ def gate(partition_filter):
     return run
 
 
+def failed_rows(limit):
+    """The same on one partition, with three more rules on duplicates. Every row breaks one of them."""
+    from airflow_glue_plus import GlueTableHook
+    from airflow_glue_plus.dqdl import parse
+    from airflow_glue_plus.gates.rows_file import RowsFile
+    from airflow_glue_plus.hooks.quality import table_evaluator
+    from airflow_glue_plus.quality.sources import RowKeeper
+
+    def run():
+        tables = GlueTableHook()
+        rules = parse(
+            RULES.replace("KEY", '"id"').replace(
+                "RowCount > 0", 'IsUnique "email", IsUnique "note", IsUnique "country"'
+            )
+        )
+        keeper = RowKeeper(int(limit), RowsFile(tables.aws.s3, "s3://lake/rejects/", "shop.orders", limit).write)
+        evaluator = table_evaluator(tables, None, None)
+        report = evaluator.evaluate(
+            rules, "shop.orders", partition_filter="copy = 0", failed_rows=keeper if keeper.limit else None
+        )
+        assert not keeper.limit or (report.failed_rows.rows, report.failed_rows.kept) == (ROWS, keeper.limit)
+        return {"passed": len(report.results) - len(report.failed)}
+
+    return run
+
+
 def child(name, argument):
     run = globals()[name](argument)
     started, used = time.perf_counter(), time.process_time()
@@ -177,6 +203,11 @@ def on_s3(files):
                 f"  {result['rows']:>11,.0f} rows: {result['seconds']:.1f} s, {result['memory'] / 1e6:,.0f} MB of "
                 f"memory, {result['fetched'] / 1e6:,.0f} MB fetched ({result['fetched'] / stored:.1%} of the table)"
             )
+        print(f"All {ROWS:,} rows of one partition break a rule")
+        results = {limit: measure("failed_rows", str(limit)) for limit in (0, 100_000, ROWS)}
+        for limit, result in results.items():
+            ratio = result["seconds"] / results[0]["seconds"]
+            print(f"  {limit:>11,} kept: {result['seconds']:.1f} s, {ratio:.1f}x, {result['memory'] / 1e6:,.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """
 ### Which New York airline ran latest in 2013?
 
-Crawls the raw CSV files, cleans and joins the flights with PySpark, checks their quality, ranks the airlines on Flex
-capacity, and writes a report from a Python shell job.
+Crawls the raw CSV files, cleans and joins the flights with PySpark, publishes them if they pass a quality gate, ranks
+the airlines on Flex capacity, and writes a report from a Python shell job.
 
 The data has real defects: 8,255 flights have no departure time, and 7,602 go to an airport that is not in the list.
-They show as warnings. Raise **Minimum score** to 0.9, and the gate stops the jobs after it.
+They show as warnings. Raise **Minimum score** to 0.9, and the gate keeps them out: `flights.clean` stays as it was, and
+the jobs after the gate do not run. Either way, the flights without a departure time are kept in `rejects/`.
 """
 
 from airflow.sdk import Param
@@ -31,6 +32,9 @@ gate = QualityGate(
     "flights.clean",
     rules="rules/flights.dqdl",
     references={"airports": "flights.airports"},
+    location="s3://glue-plus-demo/staging/clean/{{ ti.xcom_pull('clean_flights', key='run_id') }}/",
+    publish=True,
+    failed_rows="s3://glue-plus-demo/rejects/",
     role=ROLE,
     min_score="{{ params.min_score }}",
 )

@@ -17,6 +17,7 @@ from importlib import metadata
 from pathlib import Path
 
 from airflow_glue_plus.aws.client.calls import Aws
+from airflow_glue_plus.catalog.catalog import Catalog
 from airflow_glue_plus.cli import FAILED, demo_data
 from airflow_glue_plus.cli.demo_airflow import DAGS, HOST, POLL, USER, DemoAirflow
 from airflow_glue_plus.cli.local import add_engine_argument, choose_engine
@@ -87,9 +88,10 @@ def _check_installed() -> None:
             "The demo needs Airflow 3.0 or later, as its DAG imports airflow.sdk. "
             "`glue-plus local` and the pytest fixtures work with this Airflow."
         )
-    with needs_extra("quality", "The demo"):
+    with needs_extra("quality,iceberg", "The demo"):
         import duckdb  # noqa: F401
         import pyarrow  # noqa: F401
+        import pyiceberg  # noqa: F401
 
 
 def _check_free(port: int) -> None:
@@ -153,7 +155,9 @@ def _show_results(airflow: DemoAirflow, glue: Controls, succeeded: bool) -> None
     elif failed := [run for run in runs if run["JobRunState"] != "SUCCEEDED"]:
         _say(f"\nJob {failed[0]['JobName']} ended as {failed[0]['JobRunState']}: {failed[0].get('ErrorMessage', '')}")
     elif any(not report.passed for report in reports):
+        rows = sum(batch.num_rows for batch in Catalog(aws.glue, aws.s3).scan(demo_data.CLEAN).reader([]))
         _say("\nThe gate stopped the pipeline, so no report was written.")
+        _say(f"{demo_data.CLEAN} can still be read, and has yesterday's {rows:,} flights.")
     else:
         _say(f"\n{airflow.failure('The DAG run failed')}")
 

@@ -19,12 +19,13 @@ from airflow_glue_plus.quality.report import Report
 
 with needs_extra("quality", "Evaluating rules outside Glue"):
     from airflow_glue_plus.gates.scans import ScanSource
-    from airflow_glue_plus.quality.sources import SourceFile
+    from airflow_glue_plus.quality.sources import RowKeeper, SourceFile
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
     from airflow_glue_plus.catalog.catalog import Catalog
+    from airflow_glue_plus.catalog.table import Scan
 
 _CHECKSUM_CHUNK = 8 * 2**20
 
@@ -43,15 +44,16 @@ class TableEvaluator:
     def evaluate(
         self,
         ruleset: Ruleset,
-        table: str,
+        table: str | Scan,
         *,
         references: Mapping[str, Any] | None = None,
         partition_filter: str | None = None,
         composites: Composites = "column",
         history: Mapping[str, Sequence[float]] | None = None,
         now: datetime | None = None,
+        failed_rows: RowKeeper | None = None,
     ) -> Report:
-        """Evaluate rules on a table. Each of ``references`` is a table's name, or data.
+        """Evaluate rules on a table, or on a scan that is already filtered. A reference is a table's name, or data.
 
         As in Spark, a value that does not fit its type is read as NULL. A file that is laid out otherwise than its
         table makes an ERROR of each rule that reads the table.
@@ -68,20 +70,25 @@ class TableEvaluator:
             composites=composites,
             memory_limit=self._memory_limit,
             files=lambda path: self.files_at(path) if path else self.files(primary.scan.files),
+            failed_rows=failed_rows,
         )
-        return report.model_copy(update={"table": table, "partition_filter": partition_filter})
+        name = table if isinstance(table, str) else table.table.name
+        return report.model_copy(update={"table": name, "partition_filter": partition_filter})
 
     def recommend(self, table: str, partition_filter: str | None = None) -> Ruleset:
         """Profile a table, and return rules that it meets."""
         return recommend(self.source(table, partition_filter), memory_limit=self._memory_limit)
 
-    def source(self, table: str, partition_filter: str | None = None) -> ScanSource:
+    def source(self, table: str | Scan, partition_filter: str | None = None) -> ScanSource:
         """Return a table as data for rules, or refuse it if it is too large. No rows are read yet."""
-        scan = self._catalog.scan(table, partition_filter=partition_filter, bad_values="null")
+        if isinstance(table, str):
+            scan = self._catalog.scan(table, partition_filter=partition_filter, bad_values="null")
+        else:
+            scan = table
         if self._max_size is not None and scan.total_bytes > self._max_size:
             raise InputError(
-                f"{table} has {scan.total_bytes:,} bytes to read, and the worker engine's limit is {self._max_size:,}. "
-                "Use engine='glue', narrow it with partition_filter, or raise max_table_size."
+                f"{scan.table.name} has {scan.total_bytes:,} bytes to read, and the worker engine's limit is "
+                f"{self._max_size:,}. Use engine='glue', narrow it with partition_filter, or raise max_table_size."
             )
         return ScanSource(scan)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.aws.storage import upload
 from airflow_glue_plus.gates.engine import GateEngine, GateOwner, stored_ruleset
+from airflow_glue_plus.gates.gate_data import GateData
 from airflow_glue_plus.paths.s3 import s3_folder
 from airflow_glue_plus.quality.baseline import Baseline
 from airflow_glue_plus.quality.emptiness import with_counting_rule, without_counting_rule
@@ -31,34 +32,38 @@ class WorkerEngine(GateEngine):
         aws: Aws,
         gate: QualityGate,
         owner: GateOwner,
+        data: GateData,
         evaluator: TableEvaluator,
         load_baseline: Callable[[], Baseline],
     ) -> None:
-        super().__init__(aws, gate, owner)
+        super().__init__(aws, gate, owner, data)
         self._evaluator = evaluator
         self._load_baseline = load_baseline
 
     def report(self) -> Report:
+        from airflow_glue_plus.quality.sources import RowKeeper  # loads pyarrow, so not while a DAG is parsed
+
         gate = self._gate
+        audit = self._data.audit
+        rows_file = self._data.rows_file
         ruleset = gate.ruleset(stored_ruleset(gate, self._rulesets))
         baseline = self._load_baseline() if is_dynamic(ruleset) else None
         report = self._evaluator.evaluate(
             with_counting_rule(ruleset),
-            gate.table,
+            audit.scan() if audit else gate.table,
             references=gate.reference_tables(ruleset),
-            partition_filter=gate.partition_filter,
+            partition_filter=gate.chosen_rows,
             composites=gate.composites,
             history=baseline.values if baseline else None,
+            failed_rows=RowKeeper(gate.max_failed_rows, rows_file.write) if rows_file else None,
         )
         report = without_counting_rule(report, ruleset)
         if baseline:
             report = baseline.excusing_new_level(report)
-        report = self._judged(report.model_copy(update={"ruleset_name": gate.stored_ruleset_name}))
-        if gate.results_prefix:
-            # Before anyone hears the verdict, so that a failed upload is retried like any other fault.
-            self._upload(report, gate.results_prefix)
-        return report
+        return self._judged(report.model_copy(update={"ruleset_name": gate.stored_ruleset_name}))
 
-    def _upload(self, report: Report, prefix: str) -> None:
-        name = f"{report.time:%Y-%m-%dT%H-%M-%S.%fZ}-{self._owner.dag_id}-{self._owner.task_id}.json"
-        upload(self._aws.s3, f"{s3_folder(prefix)}{report.table}/{name}", json.dumps(report.to_dict()).encode())
+    def keep(self, report: Report) -> None:
+        if self._gate.results_prefix:
+            name = f"{report.time:%Y-%m-%dT%H-%M-%S.%fZ}-{self._owner.dag_id}-{self._owner.task_id}.json"
+            uri = f"{s3_folder(self._gate.results_prefix)}{report.table}/{name}"
+            upload(self._aws.s3, uri, json.dumps(report.to_dict()).encode())

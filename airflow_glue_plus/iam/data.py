@@ -29,6 +29,7 @@ from airflow_glue_plus.paths.s3 import has_s3_scheme, without_scheme
 SECRETS = "secretsmanager"
 # These are reached with a password or over the network, so IAM has no say.
 _OUTSIDE_IAM = {"jdbc", "postgres", "mysql", "mssql", "oracle", "redshift", "snowflake", "mongodb", "kafka"}
+_OUTSIDE_IAM |= {"trino", "presto", "hive", "databricks", "teradata", "db2", "hana", "vertica", "clickhouse"}
 # For each platform, and for reading (False) or writing (True): the kind of resource in its ARN, and the rights.
 _BY_NAME = {
     ("dynamodb", False): ("table", [may.DESCRIBE_ITEMS, may.READ_ITEMS]),
@@ -55,6 +56,8 @@ class Grants:
         self.lookups = Lookups(aws)
         #: By table, the folder in which a task says that it stores it. The catalog may not have the table yet.
         self.locations: dict[str, str] = {}
+        #: By table, the folders below which gates publish files for it.
+        self.staging: dict[str, list[str]] = {}
         self._partition_folders = PartitionFolders(aws)
         self._table_connections: set[str] = set()
 
@@ -153,6 +156,7 @@ class Grants:
         own = self.storage(dataset)
         table = self.lookups.table(dataset)
         folders = [own] if own else []
+        folders += self.staging.get(dataset.name.lower(), [])
         if table is None:
             return folders
         # Spark makes the placeholder's folder, and deletes it, each time it registers the table.

@@ -100,6 +100,7 @@ RUN_CRAWLERS = Right("RunCrawlers", "glue", "StartCrawler StopCrawler")
 DEPLOY_CRAWLERS = Right("DeployCrawlers", "glue", "CreateCrawler GetCrawler UpdateCrawler")
 WATCH_WORKFLOWS = Right("WatchWorkflows", "glue", "GetWorkflow GetWorkflowRun GetWorkflowRuns")
 RUN_WORKFLOWS = Right("RunWorkflows", "glue", "StartWorkflowRun StopWorkflowRun")
+READ_RUN_PROPERTIES = Right("ReadRunProperties", "glue", "GetWorkflow GetWorkflowRunProperties")
 DEPLOY_WORKFLOWS = Right("DeployWorkflows", "glue", "CreateWorkflow GetWorkflow UpdateWorkflow")
 DEPLOY_TRIGGERS = Right(
     "DeployTriggers", "glue", "CreateTrigger DeleteTrigger GetTrigger StartTrigger StopTrigger UpdateTrigger"
@@ -120,4 +121,8 @@ RUN_RECOMMENDATIONS = Right(
     "glue",
     "CancelDataQualityRuleRecommendationRun GetDataQualityRuleRecommendationRun StartDataQualityRuleRecommendationRun",
 )
+PUBLISH_PARTITIONS = Right("PublishPartitions", "glue", "CreatePartition UpdatePartition")
+PUBLISH_TABLES = Right("PublishTables", "glue", "UpdateTable")
+KEEP_SCRATCH_TABLES = Right("KeepScratchTables", "glue", "CreatePartition CreateTable DeleteTable GetTable")
+LIST_TABLES = Right("ListTables", "glue", "GetTables")
 READ_QUEUES = Right("ReadQueues", "sqs", "DeleteMessage GetQueueAttributes GetQueueUrl ReceiveMessage")

@@ -28,6 +28,7 @@ NEEDS: dict[type, type[Needs[Any]]] = {
     work.RecommendsRules: quality.RecommendNeeds,
     work.ManagesRules: quality.RulesPageNeeds,
     work.WatchesEvaluation: quality.WatchEvaluationNeeds,
+    work.WatchesPartition: quality.WatchPartitionNeeds,
     work.JudgesJobResults: quality.JobGateNeeds,
     work.TransfersItems: transfers.TransferNeeds,
     work.ForeignTask: others.ForeignTaskNeeds,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow_glue_plus.hooks.base import GlueBaseHook
 from airflow_glue_plus.jobs.crawler import targets
-from airflow_glue_plus.paths.s3 import without_scheme
+from airflow_glue_plus.paths.s3 import has_s3_scheme, without_scheme
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors import OperatorLineage
@@ -69,13 +69,28 @@ def gate_facets(
     report: Report | None = None,
     references: Iterable[str] = (),
     catalog_id: str | None = None,
+    staged: Sequence[object] = (),
 ) -> Facets:
-    """Report the tables that a gate reads and, once there is a report, its assertions."""
+    """Report what a gate reads and, once there is a report, its assertions and what it wrote.
+
+    :param staged: The folder that is judged in place of the table, and so has the assertions. After it may come the
+        folder above, which is what a job reports that names the folder after its run.
+    """
     from airflow_glue_plus.lineage import Dataset
     from airflow_glue_plus.publish.assertions import assertion_facets
 
-    found = dataset_facets(access, [Dataset("glue", name, account=catalog_id or None) for name in (table, *references)])
-    found.inputs[0].inputFacets = assertion_facets(report) if report else {}
+    gated, *others = [Dataset("glue", name, account=catalog_id or None) for name in (table, *references)]
+    outputs: list[Dataset | str] = []
+    if report and report.published:
+        outputs.append(gated)
+    if report and report.failed_rows and report.failed_rows.location:
+        outputs.append(report.failed_rows.location.rpartition("/")[0])
+    folders: list[Dataset | str] = [each for each in staged if isinstance(each, str) and has_s3_scheme(each)]
+    found = dataset_facets(access, [*(folders or [gated]), *others], outputs)
+    found.inputs[0].inputFacets = {}
+    # The results for a branch say nothing of the table that its readers see, until it is published.
+    if report and (report.published or not report.branch):
+        found.inputs[0].inputFacets = assertion_facets(report)
     return found
 
 

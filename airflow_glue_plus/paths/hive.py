@@ -52,6 +52,11 @@ def is_data(path: str) -> bool:
     return not any(is_hidden_folder(folder) for folder in folders)
 
 
+def is_seen_from(folder: str, uri: str) -> bool:
+    """Tell whether an engine that reads a folder, whose URI ends in a slash, would read a file."""
+    return uri.startswith(folder) and is_data(uri.removeprefix(folder))
+
+
 def is_hidden_from_spark(name: str) -> bool:
     """Tell whether the embedded Glue's Spark jobs skip a file or a folder of this name.
 

@@ -14,8 +14,8 @@ from typing import Annotated, Any, ClassVar, NoReturn, Self
 
 from airflow_glue_plus.conditions import GateConditions
 from airflow_glue_plus.dqdl import Ruleset
-from airflow_glue_plus.errors import GluePlusWarning, InputError
-from airflow_glue_plus.options.descriptions import EMPTY, Description, is_blank, is_pending, minutes, whole
+from airflow_glue_plus.errors import GluePlusWarning, InputError, UnsupportedError
+from airflow_glue_plus.options.descriptions import EMPTY, Description, flag, is_blank, is_pending, minutes, whole
 from airflow_glue_plus.quality import options as accept
 from airflow_glue_plus.quality.options import Composites, Engine, Notifiers, OnFailure, choice, unless_blank
 from airflow_glue_plus.quality.rule_sources import (
@@ -42,8 +42,14 @@ TEMPLATED_OPTIONS = (
     "references",
     "baseline_from",
     "number_of_workers",
+    "location",
+    "partition",
+    "branch",
+    "failed_rows",
 )
 """The options that Airflow renders. In any other, a template is refused."""
+DEFAULT_FAILED_ROWS = 100_000
+MOST_FAILED_ROWS = 10_000_000
 _LONGEST_NAME = 255
 
 OptionalText = Annotated[str | None, unless_blank()]
@@ -96,6 +102,14 @@ class QualityGate(GatePolicy, GateConditions):
     :param role: The IAM role that Glue assumes. Default: the setting ``[glue_plus] role``. (templated)
     :param references: The tables that rules refer to: ``{"alias": "database.table"}``. (templated)
     :param partition_filter: A SQL condition on the partition keys. (templated)
+    :param location: Judge the files in this S3 folder, by the table's schema and format, in place of its own.
+        (templated)
+    :param partition: The partition that is judged, such as ``{"day": "{{ ds }}"}``. The asset event carries it.
+        (templated)
+    :param branch: Judge this branch of an Iceberg table, in place of main. (templated)
+    :param publish: On a pass, make the files at ``location`` that partition or the table, or move main to ``branch``.
+    :param failed_rows: An S3 folder for a Parquet file of the rows that broke a rule. (templated)
+    :param max_failed_rows: The most rows in that file.
     :param catalog_id: The account of the catalog, if not the caller's. (templated)
     :param composites: ``"row"`` joins the parts of a composite for each row; ``"column"`` joins their verdicts.
     :param min_score: The share of rules, warn-only ones apart, that must pass. By default, all. (templated)
@@ -124,6 +138,12 @@ class QualityGate(GatePolicy, GateConditions):
     role: OptionalText = None
     references: Annotated[Mapping[str, str], accept.tables_by_alias] = EMPTY
     partition_filter: OptionalText = None
+    location: Annotated[str | None, accept.staging_folder] = None
+    partition: Annotated[Mapping[str, Any], accept.partition_values] = EMPTY
+    branch: Annotated[str | None, accept.branch_name] = None
+    publish: Annotated[bool, flag] = False
+    failed_rows: Annotated[str | None, unless_blank(accept.s3_prefix)] = None
+    max_failed_rows: Annotated[int, whole(1, MOST_FAILED_ROWS)] = DEFAULT_FAILED_ROWS
     catalog_id: OptionalText = None
     composites: Annotated[Composites, choice(Composites)] = "column"
     min_score: Annotated[float | str | None, unless_blank(accept.share)] = None
@@ -150,6 +170,7 @@ class QualityGate(GatePolicy, GateConditions):
     def check(self) -> None:
         super().check()
         self._check_rules()
+        self._check_data()
 
     def operator_arguments(self) -> dict[str, Any]:
         """Return the arguments of the operator that runs this gate."""
@@ -159,6 +180,16 @@ class QualityGate(GatePolicy, GateConditions):
     def stored_ruleset_name(self) -> str | None:
         """The ruleset in Glue that the gate starts from, if it has no ``rules`` of its own."""
         return self.ruleset_name if self.rules is None else None
+
+    @property
+    def is_audit(self) -> bool:
+        """Whether it judges data that the table's readers do not see yet."""
+        return self.location is not None or self.branch is not None
+
+    @property
+    def chosen_rows(self) -> str | None:
+        """The SQL condition that ``partition_filter`` or ``partition`` gives, or None for the whole table."""
+        return self.partition_filter or partition_condition(self.partition) or None
 
     @property
     def has_templated_rules(self) -> bool:
@@ -191,6 +222,25 @@ class QualityGate(GatePolicy, GateConditions):
             tables[alias] = alias
         return tables
 
+    def _check_data(self) -> None:
+        """Check the options that say which data is judged, and what becomes of it."""
+        if self.location is not None and self.branch is not None:
+            raise InputError("Give location= for staged files, or branch= for an Iceberg table, but not both.")
+        if self.publish and not self.is_audit:
+            raise InputError("publish=True needs something to publish: staged files at location=, or a branch=.")
+        if self.partition_filter is not None and (self.location is not None or self.partition != EMPTY):
+            raise InputError("partition_filter does not go with location= or partition=. Give partition= alone.")
+        if self.branch is not None and self.engine == "glue":
+            raise UnsupportedError(
+                "AWS documents no way for Glue Data Quality to evaluate a branch of a catalog table, so it would "
+                "judge main. With branch=, use engine='worker'."
+            )
+        if self.location is None and not is_pending(self.partition):
+            for key, value in self.partition.items():
+                # Glue's Spark and our own filters quote these in different ways.
+                if not key.isidentifier() or (not is_pending(value) and re.search(r"['\\]", value)):
+                    self.refuse("partition", f"cannot make a filter of {key}={value}. Write a partition_filter")
+
     def _check_rules(self) -> None:
         sources = [source for source in (self.rules, self.warn_rules, self.critical_rules) if source is not None]
         if not sources and not self.ruleset_name:
@@ -218,6 +268,11 @@ class QualityGate(GatePolicy, GateConditions):
         if self.engine == "glue" and is_dynamic(ruleset):
             problem = f"The gate on {self.table} uses last(), which AWS does not support on catalog tables."
             warnings.warn(f"{problem} Use engine='worker'.", GluePlusWarning, stacklevel=2)
+
+
+def partition_condition(partition: Mapping[str, object]) -> str:
+    """Return ``day = '2026-01-05' and country = 'DE'`` for a partition's values."""
+    return " and ".join(f"{key} = '{value}'" for key, value in partition.items())
 
 
 def to_score(min_score: object) -> float | None:

@@ -78,9 +78,9 @@ class HistoryKeys:
 
 
 class KeptReport(Report):
-    """A report in the store. Version 1 was the report alone."""
+    """A report in the store. Version 1 was a report of version 1 alone, and version 2 added ``entry`` to that."""
 
-    version: int = 2
+    version: int = 3
     entry: HistoryEntry | None = None
 
 
@@ -201,7 +201,7 @@ def append(
     history = History.load(store, keys)
     number = _claim(store, keys, history.last_number + 1)
     entry = HistoryEntry.of(report, number, standing)
-    kept = KeptReport.model_validate({**dict(report), "version": 2, "entry": entry})
+    kept = KeptReport.model_validate({**report.model_dump(exclude={"version"}), "entry": entry})
     state_store.write(store, keys.report(number), kept.to_dict())
     _release(store, keys, number)
     history = History.load(store, keys)

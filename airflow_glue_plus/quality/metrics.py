@@ -30,6 +30,18 @@ class ColumnReference(NamedTuple):
     columns: list[str]
 
 
+_TYPES_WITH_ROW_RESULTS = {
+    "Completeness",
+    "IsComplete",
+    "Uniqueness",
+    "IsUnique",
+    "IsPrimaryKey",
+    "UniqueValueRatio",
+    "ColumnLength",
+    "ColumnValues",
+}
+
+
 def metric_name(rule: Rule) -> str:
     """Return the name of the metric that a rule is judged by, such as ``Column.email.Completeness``."""
     template = RULE_TYPES[rule.type].metric
@@ -53,6 +65,15 @@ def _aggregated_columns(parameters: Sequence[str]) -> list[str]:
         if match := AGGREGATE.fullmatch(parameter):
             columns.append(match["column"].strip().rpartition(".")[2])
     return list(dict.fromkeys(columns))
+
+
+def has_row_results(rule: AnyRule) -> bool:
+    """Tell whether a rule, or each part of a composite, says of every row whether it passes."""
+    for leaf in rule.leaves():
+        is_by_row = is_row_query(leaf) if leaf.type == "CustomSql" else leaf.type in _TYPES_WITH_ROW_RESULTS
+        if not is_by_row:
+            return False
+    return True
 
 
 def is_row_query(rule: Rule) -> bool:

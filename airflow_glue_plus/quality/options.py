@@ -16,7 +16,7 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from airflow_glue_plus.dqdl.mistakes import did_you_mean
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.options.descriptions import Check, FrozenDict, is_blank, is_pending
-from airflow_glue_plus.paths.s3 import has_s3_scheme
+from airflow_glue_plus.paths.s3 import S3Uri, has_s3_scheme, is_s3_uri, s3_folder
 
 T = TypeVar("T")
 
@@ -121,6 +121,65 @@ def s3_prefix(value: object) -> str:
     """Accept text that starts with ``s3://``."""
     if not isinstance(value, str) or not has_s3_scheme(value):
         raise ValueError(f"must start with s3://, unlike {value!r}")
+    return value
+
+
+def staging_folder(value: object) -> str:
+    """Accept a folder in S3 that is not a whole bucket, and return it with its last slash."""
+    uri = s3_prefix(value)
+    if not is_s3_uri(uri) or not S3Uri.parse(uri).key.strip("/"):
+        raise ValueError(f"must be a folder within a bucket, such as s3://lake/staging/run-1/, not {value!r}")
+    # Either is what a template makes of a value that is missing, and the folder would not be this run's.
+    if {"", "None"} & set(S3Uri.parse(uri).key.removesuffix("/").split("/")):
+        raise ValueError(f"has a part that is empty or None, in {value!r}")
+    return s3_folder(uri)
+
+
+def fixed_folder(location: object) -> str | None:
+    """Return the folder that holds every run's: ``s3://lake/staging/`` for ``s3://lake/staging/{{ ds }}/``.
+
+    It is None if a run could name any folder of a bucket, or any bucket.
+    """
+    if not isinstance(location, str):
+        return None
+    fixed = re.split(r"\{[{%]", location)[0]
+    if fixed != location:
+        fixed = fixed.rpartition("/")[0]
+    if not is_s3_uri(fixed) or not S3Uri.parse(fixed).key.strip("/"):
+        return None
+    return s3_folder(fixed)
+
+
+def runs_folder(location: object) -> str | None:
+    """Return the ``fixed_folder`` of a location if only its last part varies, so that it is one table's alone."""
+    folder = fixed_folder(location)
+    if folder is None:
+        return None
+    without_templates = re.sub(r"\{[{%].*?[%}]\}", "x", str(location))
+    return None if "/" in without_templates.removeprefix(folder).strip("/") else folder
+
+
+def partition_values(value: object) -> FrozenDict[Any]:
+    """Accept ``{"day": "2026-01-05"}``, and return each value as text, unless it is yet to be rendered."""
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise ValueError(f"maps partition keys to values, as in {{'day': '2026-01-05'}}, unlike {value!r}")
+    texts = {}
+    for key, given in value.items():
+        if is_blank(given):
+            raise ValueError(f"has no value for {key!r}")
+        if is_pending(given):
+            texts[key] = given
+        elif isinstance(given, bool):
+            texts[key] = str(given).lower()
+        else:
+            texts[key] = str(given)
+    return FrozenDict(texts)
+
+
+def branch_name(value: object) -> str:
+    """Accept the name of a branch other than main."""
+    if not isinstance(value, str) or is_blank(value) or value == "main":
+        raise ValueError(f"must name a branch other than main, not {value!r}")
     return value
 
 

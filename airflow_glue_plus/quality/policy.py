@@ -43,7 +43,7 @@ def complaint(report: Report) -> str:
     lines += [f"  {_failure_line(result)}" for result in failed[:_MOST_NAMED]]
     if len(failed) > _MOST_NAMED:
         lines.append(f"  and {len(failed) - _MOST_NAMED} more")
-    return "\n".join(lines)
+    return "\n".join([*lines, *report.whereabouts()])
 
 
 def _failure_line(result: RuleResult) -> str:

@@ -9,6 +9,8 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import Field, computed_field
 
+from airflow_glue_plus.dqdl import DqdlError, parse_rule
+from airflow_glue_plus.quality.metrics import has_row_results
 from airflow_glue_plus.quality.stored import Stored, Value
 
 XCOM_KEY = "quality_report"
@@ -57,6 +59,14 @@ class RuleResult(Value):
     severity: Severity = Severity.NORMAL
     labels: dict[str, str] = Field(default_factory=dict)
 
+    @property
+    def has_row_results(self) -> bool:
+        """Whether the rule says which rows broke it. One that only Glue can parse is taken to."""
+        try:
+            return has_row_results(parse_rule(self.rule))
+        except DqdlError:
+            return True
+
 
 class Origin(Value):
     """The task instance that made a report."""
@@ -68,15 +78,38 @@ class Origin(Value):
     try_number: int = 1
 
 
+class FailedRows(Value):
+    """How many rows broke a rule that has row results, and where they are kept."""
+
+    rows: int | None = 0
+    """None if Glue cut them at the limit, and did not say how many there were."""
+    kept: int = 0
+    location: str | None = None
+    """The Parquet file, if any row was kept."""
+    by_rule: dict[str, int] = Field(default_factory=dict)
+    """For each rule that a row broke, how many did. Glue does not tell, once it has cut the rows."""
+
+    def __str__(self) -> str:
+        if self.rows == 0:
+            return "No row broke a rule that has row results."
+        count = f"At least {self.kept:,}" if self.rows is None else f"{self.rows:,}"
+        if self.location is None:
+            return f"Failed rows: {count}."
+        if self.kept == self.rows:
+            return f"Failed rows: {count}, kept in {self.location}"
+        return f"Failed rows: {count}, of which {self.kept:,} are kept in {self.location}"
+
+
 class Report(Stored):
     """The results of a ruleset, in rule order.
 
     ``metrics`` has those of all rules and analyzers. There, a name is followed by the rule's ``where``, or whatever
-    else tells two metrics of one name apart.
+    else tells two metrics of one name apart. Version 1 has the fields up to ``origin``.
     """
 
     noun: ClassVar[str] = "quality report"
 
+    version: int = 2
     results: tuple[RuleResult, ...] = ()
     metrics: dict[str, float] = Field(default_factory=dict)
     status: Status = Status.ERROR
@@ -92,6 +125,16 @@ class Report(Stored):
     result_id: str | None = None
     console_url: str | None = None
     origin: Origin | None = None
+    partition: dict[str, str] = Field(default_factory=dict)
+    location: str | None = None
+    """The folder of the staged files that were judged."""
+    branch: str | None = None
+    snapshot_id: str | None = None
+    """The branch's snapshot that was judged. It is text, as a JavaScript number would lose digits."""
+    published: bool = False
+    replaced: str | None = None
+    """The folder or the snapshot that the table had before, if it was published."""
+    failed_rows: FailedRows | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -116,7 +159,23 @@ class Report(Stored):
         headline = f"{title}{self.status}, score {self.score:.1%}. {self.reason}"
         if not self.results:
             return headline
-        return "\n".join([headline, *_result_lines(self.results)])
+        return "\n".join([headline, *_result_lines(self.results), *self.whereabouts()])
+
+    def without_verdict(self, reason: str) -> Report:
+        """Return the same results as an ERROR, for a cause that lies outside the rules."""
+        return self.model_copy(update={"status": Status.ERROR, "reason": reason})
+
+    def whereabouts(self) -> list[str]:
+        """Say, a line each, what became of audited data and of the rows that failed."""
+        lines = []
+        staged = self.location or (self.branch and f"the branch {self.branch!r} at snapshot {self.snapshot_id}")
+        if staged:
+            lines.append(f"Published: {staged}" if self.published else f"Not published: {staged}")
+        if self.failed_rows:
+            lines.append(str(self.failed_rows))
+            others = [one_line(result.rule) for result in self.failed if not result.has_row_results]
+            lines += [f"  This rule has no row results: {rule}" for rule in others]
+        return lines
 
 
 class _ResultLine(NamedTuple):

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -49,6 +49,21 @@ class SourceFile:
 
 # Lists the files at a path or, for None, those of the table under test.
 Files = Callable[[str | None], Sequence[SourceFile]]
+
+
+class RowKeeper(NamedTuple):
+    """Takes up to ``limit`` failed rows. ``keep`` must read them before it returns, and may say where it put them."""
+
+    limit: int
+    keep: Callable[[pa.RecordBatchReader], str | None]
+
+
+def rules_field(schema: pa.Schema) -> pa.Field:
+    """Return the column that lists the rules which a row broke. It is named as Glue's transform names it."""
+    name = "DataQualityRulesFail"
+    while name.lower() in map(str.lower, schema.names):
+        name += "_"
+    return pa.field(name, pa.list_(pa.string()))
 
 
 class TableSource(DataSource):

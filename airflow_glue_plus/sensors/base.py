@@ -1,4 +1,4 @@
-"""The base of sensors that wait for a run that something else started. A sensor never stops a run."""
+"""The bases of sensors. One that waits for a run, which something else started, never stops it."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from airflow_glue_plus.options.descriptions import is_pending
 if TYPE_CHECKING:
     from airflow_glue_plus.aws.runs.remote import Remote
     from airflow_glue_plus.compat.sdk import Context
+    from airflow_glue_plus.compat.triggers import BaseTrigger
     from airflow_glue_plus.jobs.states import RunStatus
 
 
@@ -29,8 +30,8 @@ class _WatchedRunFailedError(RunFailedError, AirflowFailException):
     """A run's failure that Airflow does not retry, as looking again cannot change it."""
 
 
-class GlueBaseRunSensor(GlueBaseOperator, BaseSensorOperator):
-    """Succeeds when the run does, and fails without retries when it ends in any other way.
+class GlueBaseSensor(GlueBaseOperator, BaseSensorOperator):
+    """A sensor that pokes, is rescheduled or defers. In each mode, it is ``poke`` that decides.
 
     :param deferrable: Wait in the triggerer instead of on a worker. The default is ``[operators] default_deferrable``.
     """
@@ -38,6 +39,41 @@ class GlueBaseRunSensor(GlueBaseOperator, BaseSensorOperator):
     def __init__(self, *, deferrable: bool | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.deferrable = settings.deferrable_by_default() if deferrable is None else deferrable
+
+    def _trigger(self, context: Context) -> BaseTrigger:
+        """Return what wakes the task when another look is worthwhile."""
+        raise NotImplementedError
+
+    def poke(self, context: Context) -> PokeReturnValue:
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> Any:
+        if not self.deferrable:
+            return super().execute(context)
+        return self.execute_complete(context, deadline=self._aws.clock.now() + self.timeout)
+
+    def execute_complete(self, context: Context, event: Any = None, deadline: float = 0) -> Any:
+        """Look on the worker, and defer if the wait is not over. The event only wakes the task."""
+        try:
+            if event and event.get("error"):
+                raise AirflowException(event["error"])
+            seen = self.poke(context)
+            if seen.is_done:
+                return seen.xcom_value
+        except Exception as error:  # Airflow applies these two options only around its own loop of pokes
+            if self.never_fail or (self.soft_fail and isinstance(error, AirflowFailException)):
+                raise AirflowSkipException(f"Skipping instead of failing: {error}") from error
+            raise
+        self.defer(
+            trigger=self._trigger(context),
+            method_name="execute_complete",
+            kwargs={"deadline": deadline},
+            timeout=timedelta(seconds=max(deadline - self._aws.clock.now(), 1)),
+        )
+
+
+class GlueBaseRunSensor(GlueBaseSensor):
+    """Succeeds when the run does, and fails without retries when it ends in any other way."""
 
     def _target(self, context: Context) -> tuple[Remote, str]:
         """Return what to look at, and the id of the run."""
@@ -63,32 +99,11 @@ class GlueBaseRunSensor(GlueBaseOperator, BaseSensorOperator):
             raise remote.failure(f"For {remote}, {status}", status, _WatchedRunFailedError)
         return PokeReturnValue(True, self._result(context, status))
 
-    def execute(self, context: Context) -> Any:
-        if not self.deferrable:
-            return super().execute(context)
-        return self.execute_complete(context, deadline=self._aws.clock.now() + self.timeout)
-
-    def execute_complete(self, context: Context, event: Any = None, deadline: float = 0) -> Any:
-        """Look on the worker, and defer if the run has not settled. The event only wakes the task."""
+    def _trigger(self, context: Context) -> BaseTrigger:
         from airflow_glue_plus.triggers.run import GlueRunTrigger
 
-        try:
-            if event and event.get("error"):
-                raise AirflowException(event["error"])
-            seen = self.poke(context)
-            if seen.is_done:
-                return seen.xcom_value
-        except Exception as error:  # Airflow applies these two options only around its own loop of pokes
-            if self.never_fail or (self.soft_fail and isinstance(error, AirflowFailException)):
-                raise AirflowSkipException(f"Skipping instead of failing: {error}") from error
-            raise
         remote, run_id = self._target(context)
-        self.defer(
-            trigger=GlueRunTrigger(access=self._access, kind=remote.kind, name=remote.name, run_id=run_id),
-            method_name="execute_complete",
-            kwargs={"deadline": deadline},
-            timeout=timedelta(seconds=max(deadline - self._aws.clock.now(), 1)),
-        )
+        return GlueRunTrigger(access=self._access, kind=remote.kind, name=remote.name, run_id=run_id)
 
 
 def check_since(since: datetime | str | None) -> None:

@@ -134,8 +134,8 @@ class Records:
     def catalog_copy(self, dag: RulesDag) -> CatalogCopy:
         return self._get(CatalogCopy, self._shared_asset, CatalogCopy.key(dag.dag_id)) or CatalogCopy()
 
-    def job_tasks(self, dataset: str) -> list[JobTask]:
-        """The tasks whose job read or wrote a dataset when it last ran."""
+    def job_tasks(self, datasets: set[str]) -> list[JobTask]:
+        """The tasks whose job read or wrote any of some datasets when it last ran."""
         xcom = XComModel
         newest = (
             select(xcom.task_id, func.max(xcom.dag_run_id).label("run"))
@@ -155,7 +155,9 @@ class Records:
             if dag_id not in self._readable_dags or not isinstance(value, dict):
                 continue
             job = self._or_notice(lineage.LineageSummary.from_dict, value)
-            if job and dataset in (*job.inputs, *job.outputs) and self._may("GET", DagAccessEntity.XCOM, dag_id):
+            if not job or datasets.isdisjoint((*job.inputs, *job.outputs)):
+                continue
+            if self._may("GET", DagAccessEntity.XCOM, dag_id):
                 tasks.append(JobTask(dag_id, task_id, run_id, map_index, job))
         return tasks
 

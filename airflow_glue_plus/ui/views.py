@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -41,8 +42,8 @@ def table(records: Records, name: str) -> Json:
         if covers(dag.databases, name):
             copy = records.table_copy(dag, name)
             dags.append(asdict(dag) | {"copy": copy.to_dict() if copy else None})
-    dataset = f"glue:{name}"
-    jobs = [_job_json(task, dataset) for task in records.job_tasks(dataset)]
+    datasets = {f"glue:{name}", *_staged_folders(records, gates)}
+    jobs = [_job_json(task, datasets) for task in records.job_tasks(datasets)]
     return {
         "table": name,
         "series": [_series_json(series) for series in gates],
@@ -72,7 +73,16 @@ def _series_json(series: Series) -> Json:
     return summary | {"id": series.keys.series, "retired": series.retired}
 
 
-def _job_json(task: JobTask, dataset: str) -> Json:
+def _staged_folders(records: Records, gates: Sequence[Series]) -> Iterator[str]:
+    """Yield the folder that each gate last judged for its table, and the one above, as a job's lineage names them."""
+    for series in gates:
+        report = records.report(series, series.summary.latest.number)
+        if report and report.location:
+            folder = report.location.removesuffix("/")
+            yield from (folder, folder.rpartition("/")[0])
+
+
+def _job_json(task: JobTask, datasets: set[str]) -> Json:
     return {
         "dag_id": task.dag_id,
         "task_id": task.task_id,
@@ -81,8 +91,8 @@ def _job_json(task: JobTask, dataset: str) -> Json:
         "job": task.summary.job,
         "inputs": task.summary.inputs,
         "outputs": task.summary.outputs,
-        "reads": dataset in task.summary.inputs,
-        "writes": dataset in task.summary.outputs,
+        "reads": not datasets.isdisjoint(task.summary.inputs),
+        "writes": not datasets.isdisjoint(task.summary.outputs),
     }
 
 

@@ -1,9 +1,8 @@
-"""Give the raw flights their types, add airline and airport names, and store them by month as flights.clean."""
+"""Give the raw flights their types, add airline and airport names, and stage them for flights.clean."""
 
 import sys
 
 from awsglue.context import GlueContext
-from awsglue.dynamicframe import DynamicFrame
 from awsglue.job import Job
 from awsglue.transforms import ApplyMapping
 from awsglue.utils import getResolvedOptions
@@ -45,16 +44,6 @@ flights = (
     .drop("year", "day")
 )
 
-path = f"s3://{args['bucket']}/clean/"
-glue.purge_s3_path(path, {"retentionPeriod": 0})  # a sink only adds files, and a second run must not double the rows
-sink = glue.getSink(
-    connection_type="s3",
-    path=path,
-    partitionKeys=["month"],
-    enableUpdateCatalog=True,
-    updateBehavior="UPDATE_IN_DATABASE",
-)
-sink.setCatalogInfo(catalogDatabase="flights", catalogTableName="clean")
-sink.setFormat("glueparquet")
-sink.writeFrame(DynamicFrame.fromDF(flights, glue, "flights"))
+# A folder of this run's own, which nobody reads until the gate has published it.
+flights.write.parquet(f"s3://{args['bucket']}/staging/clean/{args['JOB_RUN_ID']}/")
 job.commit()

@@ -44,7 +44,7 @@ def test_the_demos_dags_are_planned_deployed_edited_and_pruned(fleet, local_glue
     assert (steps["job/delay_report"]["action"], steps["job/scheduled_close_month"]["action"]) == ("delete", "keep")
     assert fleet.findings[0] == (
         "breaks",
-        "The job clean_flights stops writing the column arr_delay of glue:flights.clean.",
+        "The job clean_flights stops writing the column arr_delay of s3://glue-plus-demo/staging/clean.",
         "The gate flights.check_flights_clean uses arr_delay.",
         "The job rank_delays (flights.rank_delays) uses arr_delay.",
     )

@@ -80,8 +80,8 @@ def test_the_dag_on_spark(run_dag, local_glue, monkeypatch):
         extracted, seen = GlueLineageHook().extract(run["JobName"], run["Arguments"]), local_glue.io(run["Id"])
         for side in ("inputs", "outputs"):
             names = {(dataset.platform, dataset.name) for dataset in getattr(extracted, side)}
-            # The report reads a folder file by file, and the files' names are not in its script.
-            touched = {(each["platform"], re.sub(r"/part-[^/]*$", "", each["name"])) for each in seen[side]}
+            # Neither the names of the files that the report reads nor a run's id are in a script.
+            touched = {(each["platform"], re.sub(r"/(part-|jr_)[^/]*$", "", each["name"])) for each in seen[side]}
             assert names == touched, (run["JobName"], side)
 
 
@@ -93,7 +93,15 @@ def test_the_command_without_java(marked):
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     table = done.stdout.partition("late_share\n")[2]
     assert [re.split(r" {2,}", line.strip()) for line in table.splitlines()] == expected_ranking()
-    for part in ("engine: sail", "Rows read: 336,776", "WARN", "8,255 of", "7,602 of", "glue:flights.clean"):
+    for part in (
+        "engine: sail",
+        "Rows read: 336,776",
+        "WARN",
+        "8,255 of",
+        "7,602 of",
+        "glue:flights.clean",
+        "Published: s3",
+    ):
         assert part in done.stdout
     assert len(done.stdout.splitlines()) < 100
     assert survivors() == []
@@ -115,7 +123,8 @@ def test_with_the_ui_a_stricter_gate_stops_the_pipeline_and_airflow_stays_up(mar
 
     states = {task["task_id"]: task["state"] for task in tasks.json()["task_instances"]}
     assert (states["check_flights_clean"], states["delay_report"]) == ("failed", "upstream_failed")
-    assert "The gate stopped the pipeline" in output.read_text()
+    for part in ("The gate stopped the pipeline", "yesterday's 842 flights", "Failed rows: 8,255, kept in s3://"):
+        assert part in output.read_text()
     assert (demo.returncode, survivors()) == (1, [])
 
 

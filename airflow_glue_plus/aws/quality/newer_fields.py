@@ -1,6 +1,7 @@
-"""Keeps two fields of Glue Data Quality's replies that botocore drops if its model of the API is older than they are.
+"""Keeps the fields of Glue Data Quality that botocore drops or refuses if its model of the API is older than they are.
 
-A rule's labels hold its severity, and a run's source tells whether it checked the whole table.
+A rule's labels hold its severity, a run's source tells whether it checked the whole table, and the others are about the
+rows that failed.
 """
 
 from __future__ import annotations
@@ -13,14 +14,34 @@ if TYPE_CHECKING:
     from mypy_boto3_glue import GlueClient
 
 _OPERATIONS = ("BatchGetDataQualityResult", "GetDataQualityRulesetEvaluationRun")
-_FIELDS = ("Labels", "DataQualityGlueTable")
+_FIELDS = ("Labels", "DataQualityGlueTable", "AggregatedMetrics", "RowLevelResults")
+_START = "glue.StartDataQualityRulesetEvaluationRun"
+_RUN_OPTIONS = "AdditionalRunOptions"
 
 
 def with_newer_fields(glue: GlueClient) -> GlueClient:
     """Return the client, which from now on keeps those fields."""
     for operation in _OPERATIONS:
         glue.meta.events.register(f"after-call.glue.{operation}", _restore, unique_id=f"glue-plus-{operation}")
+    glue.meta.events.register(f"before-parameter-build.{_START}", _hold_back, unique_id="glue-plus-hold-back")
+    glue.meta.events.register(f"before-call.{_START}", _put_back, unique_id="glue-plus-put-back")
     return glue
+
+
+def _hold_back(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:
+    """Take ``RowLevelResults`` out of a request, before botocore checks it."""
+    options = dict(params.get(_RUN_OPTIONS, {}))  # A copy, as the caller may send the same request again.
+    if "RowLevelResults" in options:
+        context["glue_plus_row_results"] = options.pop("RowLevelResults")
+        params[_RUN_OPTIONS] = options
+
+
+def _put_back(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:
+    """Add that option to the request's body, which is yet to be signed."""
+    if "glue_plus_row_results" in context:
+        body = json.loads(params["body"])
+        body[_RUN_OPTIONS]["RowLevelResults"] = context["glue_plus_row_results"]
+        params["body"] = json.dumps(body).encode()
 
 
 def _restore(http_response: AWSResponse, parsed: dict[str, Any], **_: object) -> None:

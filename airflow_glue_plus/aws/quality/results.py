@@ -90,6 +90,15 @@ def _fetch_results(aws: Aws, result_ids: Sequence[str]) -> dict[str, DataQuality
     return results
 
 
+def failed_row_count(aws: Aws, result_ids: Sequence[str]) -> int | None:
+    """Return how many rows broke a rule in the one result of a run, if Glue says."""
+    for result in _fetch_results(aws, result_ids).values():
+        count = result.get("AggregatedMetrics", {}).get("TotalRowsFailed")
+        if count is not None:
+            return int(count)
+    return None
+
+
 def report_of(
     aws: Aws,
     result_ids: Sequence[str],

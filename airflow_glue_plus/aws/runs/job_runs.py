@@ -64,9 +64,9 @@ class JobRuns(Remote):
         newest_first = []
         for page in self._pages(PAGE):
             for run in page:
-                if run.get("Arguments", {}).get(MARKER) == marker and _is_first_attempt(run):
+                if run.get("Arguments", {}).get(MARKER) == marker and is_first_attempt(run):
                     newest_first.append(run["Id"])
-            oldest_start = _seconds(page[-1].get("StartedOn")) if page else None
+            oldest_start = seconds_of(page[-1].get("StartedOn")) if page else None
             if oldest_start and oldest_start < since - CLOCK_SKEW:
                 break
         return newest_first[::-1]
@@ -93,8 +93,8 @@ class JobRuns(Remote):
 
     def last_turnover(self, since: float) -> float | None:
         newest_runs = next(self._pages(PAGE))
-        times = [_seconds(run.get("StartedOn")) for run in newest_runs]
-        times += [_seconds(run.get("CompletedOn")) for run in newest_runs]
+        times = [seconds_of(run.get("StartedOn")) for run in newest_runs]
+        times += [seconds_of(run.get("CompletedOn")) for run in newest_runs]
         return max((time for time in times if time and time > since), default=None)
 
     def arguments(self, run_id: str) -> Mapping[str, str]:
@@ -118,7 +118,7 @@ class JobRuns(Remote):
 
     def _has_just_ended(self, run: JobRunTypeDef) -> bool:
         """Tell whether Glue's next attempt at a run may still be on its way."""
-        ended = _seconds(run.get("CompletedOn") or run.get("LastModifiedOn") or run.get("StartedOn"))
+        ended = seconds_of(run.get("CompletedOn") or run.get("LastModifiedOn") or run.get("StartedOn"))
         return self.aws.clock.now() < (ended or 0) + SUCCESSOR_WAIT
 
     def _pages(self, size: int) -> Iterator[Sequence[JobRunTypeDef]]:
@@ -209,7 +209,7 @@ class JobRuns(Remote):
         return unknown_phase(has_end_time="CompletedOn" in run or self._is_overdue(run))
 
     def _is_overdue(self, run: JobRunTypeDef) -> bool:
-        started = _seconds(run.get("StartedOn"))
+        started = seconds_of(run.get("StartedOn"))
         timeout_minutes = run.get("Timeout")
         if not started or not timeout_minutes:
             return False
@@ -234,7 +234,7 @@ class JobRuns(Remote):
             state=run["JobRunState"],
             phase=self._phase(run),
             reason=reason,
-            started=_seconds(run.get("StartedOn")),
+            started=seconds_of(run.get("StartedOn")),
             details=details,
             log_group=run.get("LogGroupName", ""),
         )
@@ -268,24 +268,26 @@ class LatestJobRun(JobRuns):
         if not listed:
             return results
         newest = next(iter(listed.values()))
-        started = _seconds(newest.get("StartedOn"))
+        started = seconds_of(newest.get("StartedOn"))
         answered = [since for since in run_ids if started and float(since) <= started]
         if answered:
             results.update(dict.fromkeys(answered, self._follow(newest["Id"], listed)))
         return results
 
 
-def _is_first_attempt(run: JobRunTypeDef) -> bool:
+def is_first_attempt(run: JobRunTypeDef) -> bool:
+    """Tell a run that someone started from a retry or a restart that Glue did."""
     return not run.get("PreviousRunId") and not _SUFFIX.search(run["Id"])
 
 
-def _seconds(moment: datetime | None) -> float | None:
+def seconds_of(moment: datetime | None) -> float | None:
+    """Return one of a run's times in seconds since 1970, if it has that time."""
     return moment.timestamp() if moment else None
 
 
 def _length(run: JobRunTypeDef) -> float | None:
-    started = _seconds(run.get("StartedOn"))
-    ended = _seconds(run.get("CompletedOn"))
+    started = seconds_of(run.get("StartedOn"))
+    ended = seconds_of(run.get("CompletedOn"))
     if not started or not ended:
         return None
     return ended - started

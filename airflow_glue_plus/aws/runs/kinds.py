@@ -5,6 +5,7 @@ from __future__ import annotations
 from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.aws.runs.crawls import Crawls, LatestCrawl
 from airflow_glue_plus.aws.runs.job_runs import JobRuns, LatestJobRun, StreamingJobRuns
+from airflow_glue_plus.aws.runs.matching_runs import MatchingJobRun
 from airflow_glue_plus.aws.runs.remote import Remote
 from airflow_glue_plus.aws.runs.workflow_runs import LatestWorkflowRun, WorkflowRuns
 from airflow_glue_plus.errors import UnsupportedError
@@ -12,7 +13,8 @@ from airflow_glue_plus.errors import UnsupportedError
 
 def restore(aws: Aws, kind: str, name: str) -> Remote:
     """Return the remote of this kind, such as ``"job"``, for the job, crawler, workflow or table of this name."""
-    for remote in (JobRuns, StreamingJobRuns, LatestJobRun, Crawls, LatestCrawl, WorkflowRuns, LatestWorkflowRun):
+    of_jobs = (JobRuns, StreamingJobRuns, LatestJobRun, MatchingJobRun)
+    for remote in (*of_jobs, Crawls, LatestCrawl, WorkflowRuns, LatestWorkflowRun):
         if remote.kind == kind:
             return remote(aws, name)
 

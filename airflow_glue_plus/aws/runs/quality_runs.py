@@ -12,6 +12,7 @@ from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.aws.client.faults import CallError, Fault
 from airflow_glue_plus.aws.quality.newer_fields import with_newer_fields
 from airflow_glue_plus.aws.quality.results import data_source, table_url
+from airflow_glue_plus.aws.quality.scratch import drop_those_of
 from airflow_glue_plus.aws.runs.remote import Remote
 from airflow_glue_plus.jobs.states import JOB_PHASES, RunStatus, unknown_phase
 from airflow_glue_plus.options.descriptions import is_pending, minutes, whole
@@ -105,6 +106,12 @@ class EvaluationRuns(_QualityRuns):
     def __init__(self, aws: Aws, name: str) -> None:
         super().__init__(aws, name)
         self._ended: dict[str, Mapping[str, Any]] = {}
+
+    def stop(self, status: RunStatus) -> bool:
+        is_taken = super().stop(status)
+        if is_taken:
+            drop_those_of(self.aws, self._details(status.run_id))
+        return is_taken
 
     def _look(self, run_id: str) -> RunStatus:
         """Look at one run or, for the id from :func:`runs_since`, at the runs that it stands for.

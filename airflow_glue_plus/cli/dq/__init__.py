@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from airflow_glue_plus.cli.dq.data import DataOpener
     from airflow_glue_plus.quality.sources import DataSource
 
+_MOST_ROWS_SHOWN = 1000
 # A Jinja expression or statement.
 _TEMPLATE = re.compile(r"\{\{-?\s*[A-Za-z_('\"].*?\}\}|\{%-?\s*[a-z].*?%\}")
 
@@ -51,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     check.add_argument("--reference", action="append", default=[], metavar="ALIAS=DATA", help="a reference table")
     check.add_argument("--min-score", metavar="SHARE", help="the share of rules that must pass (default: all)")
     check.add_argument("--composites", choices=("column", "row"), default="column", help="how and/or are applied")
+    check.add_argument("--failed-rows", type=int, default=0, metavar="N", help="print up to N rows that broke a rule")
     check.add_argument("--format", choices=("table", "json"), default="table")
 
 
@@ -88,6 +90,9 @@ def _check(args: argparse.Namespace) -> int:
     ruleset = _read(args.file)
     min_score = to_score(args.min_score)
     data = _data_opener(args)
+    from airflow_glue_plus.cli.dq.shown_rows import ShownRows  # only now, as the line above names a missing extra
+    from airflow_glue_plus.quality.sources import RowKeeper
+
     if not ruleset.rules:
         raise InputError(f"{args.file} has only analyzers, so there is nothing to check.")
     for rule in ruleset.rules:
@@ -95,7 +100,10 @@ def _check(args: argparse.Namespace) -> int:
     references = _references(ruleset, args.reference)
     if is_dynamic(ruleset):
         print("glue-plus: warning: only a gate has a history, so last() is 0 here.", file=sys.stderr)
+    if not 0 <= args.failed_rows <= _MOST_ROWS_SHOWN:
+        raise InputError(f"--failed-rows takes 0 to {_MOST_ROWS_SHOWN}, not {args.failed_rows}.")
     primary = _open(data, args.data, args.partition_filter)
+    shown = ShownRows()
     tables = {alias: _open(data, name) for alias, name in references.items()}
     tables["primary"] = primary
     report = evaluate(
@@ -104,11 +112,15 @@ def _check(args: argparse.Namespace) -> int:
         composites=args.composites,
         memory_limit=args.memory_limit,
         files=lambda path: data.files(path, primary),
+        failed_rows=RowKeeper(args.failed_rows, shown.keep) if args.failed_rows else None,
     )
     report = without_counting_rule(report, ruleset)
     report = report.model_copy(update={"table": args.data, "partition_filter": args.partition_filter})
     report = judge(report, min_score)
     print(json.dumps(report.to_dict(), indent=2) if args.format == "json" else report)
+    if shown.rows:
+        # Beside JSON they go to the terminal alone, as that output may be stored or parsed.
+        print(f"\n{shown}", file=sys.stderr if args.format == "json" else sys.stdout)
     return 0 if report.passed else FAILED
 
 

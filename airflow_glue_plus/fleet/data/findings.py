@@ -10,7 +10,7 @@ from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.discovery.lookups import Lookups
 from airflow_glue_plus.fleet.data.impact import MOST_GAPS, Impact
 from airflow_glue_plus.fleet.data.order import reads_out_of_order
-from airflow_glue_plus.fleet.data.users import DataUser, JobUser, users_among
+from airflow_glue_plus.fleet.data.users import DataUser, JobUser, join_published_folders, users_among
 from airflow_glue_plus.fleet.model import Finding, Step, Verb
 from airflow_glue_plus.work import TaskWork
 
@@ -26,6 +26,7 @@ def lineage_findings(
     lookups = Lookups(aws)
     users = users_among(tasks)
     list(pool.map(lambda user: user.read(lookups.sibling()), users))
+    join_published_folders(users)
     impact = Impact(lookups, users)
 
     jobs = [step for step in steps if step.resource.kind == "job"]

@@ -21,7 +21,7 @@ from airflow_glue_plus.jobs.types import ExistingJob
 from airflow_glue_plus.lineage import Dataset
 from airflow_glue_plus.options.descriptions import is_pending
 from airflow_glue_plus.quality.gate import QualityGate
-from airflow_glue_plus.quality.options import PRIMARY
+from airflow_glue_plus.quality.options import PRIMARY, runs_folder
 from airflow_glue_plus.quality.rule_columns import columns_by_alias
 from airflow_glue_plus.work import TaskWork, as_text
 
@@ -110,13 +110,21 @@ class JobUser(DataUser):
 
 @dataclass(eq=False)
 class GateUser(DataUser):
-    """A gate, which reads its table and its reference tables."""
+    """A gate, which reads its table and its reference tables, and writes its table if it publishes."""
 
     gate: QualityGate
     _columns: dict[Dataset, set[str]] = field(default_factory=dict, init=False)
 
     def columns_used(self, lookups: Lookups, dataset: Dataset) -> set[str]:
         return self._columns.get(dataset, set())
+
+    @property
+    def staging(self) -> tuple[Dataset, Places] | None:
+        """The table, and the folder that holds the files of each run, if the gate judges staged files."""
+        folder = runs_folder(self.gate.location)
+        if folder is None or is_pending(self.gate.table):
+            return None
+        return self._dataset(self.gate.table), places_of(Dataset.parse(folder), {})
 
     def _read(self, lookups: Lookups) -> None:
         gate = self.gate
@@ -142,10 +150,30 @@ class GateUser(DataUser):
         datasets = tuple(self._dataset(table) for table in tables.values() if not is_pending(table))
         in_catalog = lookups.tables_among(datasets)
         self.reads = {dataset: places_of(dataset, in_catalog) for dataset in datasets}
+        if self.gate.publish and not is_pending(self.gate.table):
+            table = self._dataset(self.gate.table)
+            self.writes = {table: self.reads[table]}
+        if self.staging:
+            table, folder = self.staging
+            self.reads[table] = folder
 
     def _dataset(self, table: str) -> Dataset:
         account = None if is_pending(self.gate.catalog_id) else self.gate.catalog_id
         return Dataset("glue", table.lower(), account=account)
+
+
+def join_published_folders(users: Sequence[DataUser]) -> None:
+    """Let whoever reads a table also read the folder from which a gate publishes it, as a job writes only that."""
+    folders: dict[Dataset, Places] = {}
+    for user in users:
+        if isinstance(user, GateUser) and user.gate.publish and user.staging:
+            table, folder = user.staging
+            folders[table] = folders.get(table, frozenset()) | folder
+    for user in users:
+        own_staging = user.staging if isinstance(user, GateUser) else None
+        for table in user.reads.keys() & folders.keys():
+            if own_staging is None or table != own_staging[0]:
+                user.reads[table] |= folders[table]
 
 
 def users_among(tasks: Sequence[TaskWork]) -> list[DataUser]:

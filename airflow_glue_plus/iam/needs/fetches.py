@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from airflow_glue_plus.iam import rights as may
 from airflow_glue_plus.iam.jobs import JobGrants
-from airflow_glue_plus.iam.policy import ANY, Right
+from airflow_glue_plus.iam.policy import ANY
 from airflow_glue_plus.lineage.fetching import FileRequest, PropertiesRequest
 from airflow_glue_plus.paths.s3 import without_scheme
-
-READ_RUN_PROPERTIES = Right("ReadRunProperties", "glue", "GetWorkflow GetWorkflowRunProperties")
 
 
 def grant_fetches(job: JobGrants) -> None:
@@ -19,7 +17,7 @@ def grant_fetches(job: JobGrants) -> None:
         if isinstance(request, FileRequest):
             job.policy.allow(may.READ_CODE, without_scheme(request.location))
         elif isinstance(request, PropertiesRequest):
-            job.policy.allow(READ_RUN_PROPERTIES, f"workflow/{request.workflow}")
+            job.policy.allow(may.READ_RUN_PROPERTIES, f"workflow/{request.workflow}")
         elif request.database:
             job.grants.catalog(may.LIST_CATALOG, f"{request.database}.{ANY}")
         else:

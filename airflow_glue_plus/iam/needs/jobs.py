@@ -12,6 +12,7 @@ from airflow_glue_plus.iam.crawlers import CrawlerGrants
 from airflow_glue_plus.iam.data import Grants
 from airflow_glue_plus.iam.jobs import JobGrants
 from airflow_glue_plus.iam.needs.base import Needs, RoleNeeds
+from airflow_glue_plus.iam.needs.fetches import grant_fetches
 from airflow_glue_plus.iam.policy import ANY, Policy, Right
 from airflow_glue_plus.jobs.reporting import MODULE_FILES, results_folder, results_prefix
 from airflow_glue_plus.lineage import Dataset
@@ -48,6 +49,7 @@ class RunJobNeeds(Needs[work.RunsJob]):
             self.job.log_reader()
         if self.work.reads_lineage:
             self.job.lineage_reader()
+            grant_fetches(self.job)
         self._function_result(may.READ_FILES)
         if prefix := self._reporting_prefix():
             self._reports(prefix, of_module=may.UPLOAD_CODE, of_results=may.READ_FILES)

@@ -7,15 +7,20 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from airflow_glue_plus import work
+from airflow_glue_plus.aws.quality import scratch
 from airflow_glue_plus.aws.quality.rulesets import Rulesets, own_name
 from airflow_glue_plus.discovery import inventory
 from airflow_glue_plus.gates.engine import stored_ruleset
 from airflow_glue_plus.iam import rights as may
+from airflow_glue_plus.iam.data import Grants
 from airflow_glue_plus.iam.jobs import pass_role
 from airflow_glue_plus.iam.needs.base import Needs, RoleNeeds, W
 from airflow_glue_plus.iam.policy import ANY, Right
 from airflow_glue_plus.lineage import Dataset
+from airflow_glue_plus.options.descriptions import EMPTY
+from airflow_glue_plus.paths.s3 import without_scheme
 from airflow_glue_plus.quality.gate import RULE_OPTIONS
+from airflow_glue_plus.quality.options import fixed_folder
 from airflow_glue_plus.quality.rule_sources import is_template
 from airflow_glue_plus.work import QualityEngine, as_text
 
@@ -24,6 +29,7 @@ ANY_RULESET = f"dataQualityRuleset/{ANY}"
 # A gate may cut its ruleset's name short and add a hash. This much of the name is always left as it is.
 _STABLE_LENGTH = 240
 _FILE_IN_RULE = re.compile(r'\bFile\w+ "(s3://[^"]+)"')
+_SCRATCH_TABLES = scratch.PREFIX + ANY
 _EVALUATING = (may.RUN_EVALUATIONS, may.WATCH_EVALUATIONS, may.READ_RESULTS)
 _RECOMMENDING = (may.RUN_RECOMMENDATIONS,)
 
@@ -83,6 +89,13 @@ class TableReaderNeeds(Needs[W]):
 class GateNeeds(TableReaderNeeds[work.EvaluatesRules]):
     glue_rights = _EVALUATING
 
+    def __init__(self, grants: Grants, evaluation: work.EvaluatesRules) -> None:
+        super().__init__(grants, evaluation)
+        gate = evaluation.gate
+        self._staging = fixed_folder(gate.location)
+        if gate.publish and self._staging:  # whoever reads the table will read from there
+            grants.staging.setdefault(as_text(gate.table).lower(), []).append(self._staging)
+
     @property
     def engine(self) -> QualityEngine:
         gate = self.work.gate
@@ -90,7 +103,12 @@ class GateNeeds(TableReaderNeeds[work.EvaluatesRules]):
 
     def airflow(self) -> None:
         super().airflow()
+        self._audit()
+        self._failed_rows()
         gate = self.work.gate
+        if gate.engine == "glue" and (gate.location is not None or gate.failed_rows is not None):
+            self._in_database(may.KEEP_SCRATCH_TABLES, _SCRATCH_TABLES)
+            self._in_database(may.LIST_TABLES, ANY)  # to find those that a task which died has left
         ruleset_name = as_text(gate.ruleset_name)
         table = as_text(gate.table)
         if ruleset_name:
@@ -105,11 +123,55 @@ class GateNeeds(TableReaderNeeds[work.EvaluatesRules]):
     def datasets(self) -> Iterator[Dataset]:
         gate = self.work.gate
         yield self._table(as_text(gate.table))
+        if gate.location is not None:
+            yield Dataset("s3", without_scheme(self._staging or as_text(gate.location)).rstrip("/"))
         if gate.references and self.policy.knows(gate.references):
             for name in gate.references.values():
                 yield self._table(as_text(name))
         if gate.check_rules:  # rules that are not parsed cannot be searched
             yield from self._named_in_rules()
+
+    def _audit(self) -> None:
+        """Grant what Airflow's role needs for staged files and for publishing."""
+        gate = self.work.gate
+        table = self._table(as_text(gate.table))
+        if gate.location is not None and gate.engine == "glue":
+            # The files are only listed, to see whether they change, and which of two folders is the newer.
+            folders = [self._staging or as_text(gate.location)]
+            if gate.publish and self.policy.knows(table.name):
+                folders += self.grants.table_folders(table, write=False)
+            for folder in folders:
+                if self.policy.knows(folder):
+                    self.policy.allow(may.LIST_BUCKETS, without_scheme(folder).partition("/")[0])
+        if not gate.publish:
+            return
+        is_partition = gate.location is not None and gate.partition != EMPTY
+        self.grants.catalog(may.PUBLISH_PARTITIONS if is_partition else may.PUBLISH_TABLES, table.name, table.account)
+        if gate.branch is not None and self.policy.knows(table.name):
+            storage = self.grants.storage(table)
+            if storage:
+                self.policy.allow(may.WRITE_FILES, f"{without_scheme(storage).rstrip('/')}/metadata/{ANY}")
+
+    def _failed_rows(self) -> None:
+        folder = self.work.gate.failed_rows
+        if folder is not None:
+            self.grants.folder(fixed_folder(folder) or as_text(folder), write=True)
+
+    def _glue_role(self) -> None:
+        super()._glue_role()
+        gate = self.work.gate
+        if gate.location is not None:
+            self._in_database(may.READ_TABLES, _SCRATCH_TABLES)
+        if gate.failed_rows is not None:
+            self._in_database(may.REGISTER_TABLES, _SCRATCH_TABLES)
+        self._failed_rows()
+
+    def _in_database(self, right: Right, tables: str) -> None:
+        """Grant on tables beside the gate's own."""
+        table = as_text(self.work.gate.table)
+        if self.policy.knows(table):
+            database = table.partition(".")[0]
+            self.grants.catalog(right, f"{database}.{tables}", self.engine.catalog_id or None)
 
     def _named_in_rules(self) -> Iterator[Dataset]:
         gate = self.work.gate
@@ -175,6 +237,11 @@ class RulesPageNeeds(TableReaderNeeds[work.ManagesRules]):
 class WatchEvaluationNeeds(Needs[work.WatchesEvaluation]):
     def airflow(self) -> None:
         self.policy.allow_each((may.WATCH_EVALUATIONS, may.READ_RESULTS), ANY_RULESET)
+
+
+class WatchPartitionNeeds(Needs[work.WatchesPartition]):
+    def airflow(self) -> None:
+        self.grants.dataset(Dataset("glue", self.work.table, account=self.work.catalog_id or None), write=False)
 
 
 class JobGateNeeds(Needs[work.JudgesJobResults]):

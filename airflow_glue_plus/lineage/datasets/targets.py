@@ -15,7 +15,7 @@ from airflow_glue_plus.lineage.datasets.use_log import escape_glob
 from airflow_glue_plus.lineage.endpoint import DEFAULT_SCHEMAS, Endpoint
 from airflow_glue_plus.lineage.model import Dataset
 from airflow_glue_plus.lineage.urls.parts import UNKNOWN_PART
-from airflow_glue_plus.lineage.values.holes import HOLE, LISTED_KEYS, has_hole, hole, is_known_text, known_start
+from airflow_glue_plus.lineage.values.holes import HOLE, LISTED_KEYS, RUN_ID, has_hole, hole, is_known_text, known_start
 from airflow_glue_plus.lineage.values.kinds import words
 from airflow_glue_plus.lineage.values.unknowns import reason_of
 
@@ -81,6 +81,9 @@ def s3_target(url: str, one_object: bool = False, listed: bool = False) -> Targe
     if has_wildcards and (wildcard := _SEGMENT_WITH_WILDCARD.search(known_start(name))):
         glob = name.strip("/")
         name = name[: wildcard.start()]
+    above, _, last = name.rstrip("/").rpartition("/")
+    if not one_object and "/" in above and HOLE.findall(last) == [hole(RUN_ID)]:
+        name = above  # A folder for each run is one dataset, as a folder for each partition is.
     if has_hole(name):
         return gap_for("the S3 path", "s3", name, prefix=known_start(name))
     return Dataset("s3", name.strip("/"), s3_kind="object" if one_object else "prefix", glob=glob)

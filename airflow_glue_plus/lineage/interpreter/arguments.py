@@ -10,7 +10,7 @@ import re
 
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.values.choices import any_of
-from airflow_glue_plus.lineage.values.holes import has_hole
+from airflow_glue_plus.lineage.values.holes import RUN_ID, has_hole
 from airflow_glue_plus.lineage.values.kinds import Builtin, Instance, Items, Unknown, Value
 from airflow_glue_plus.lineage.values.operations import elements
 from airflow_glue_plus.lineage.values.text import as_text
@@ -20,6 +20,8 @@ _ALWAYS_RESOLVED = ("JOB_ID", "JOB_RUN_ID", "SECURITY_CONFIGURATION", "TempDir",
 
 
 def _not_given(name: str) -> Unknown:
+    if name == "JOB_RUN_ID":
+        return Unknown(RUN_ID)
     if re.fullmatch(r"[\w.-]+", name):  # Anything else may be text of the script, which no message quotes.
         return Unknown(f"the argument --{name}, which was not given")
     return Unknown("an argument that was not given")

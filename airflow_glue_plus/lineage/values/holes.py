@@ -23,6 +23,7 @@ DATA = "the data"
 LOOP_COUNTER = "a loop's counter"
 LISTING = "a bucket listing"
 LISTED_KEYS = "the keys of a bucket listing"
+RUN_ID = "the argument --JOB_RUN_ID, which was not given"
 #: The name of any one column of a frame whose schema is not at hand, at most with another case or trimmed.
 OWN_COLUMNS = "the columns of a frame"
 #: The same, after some of its characters were replaced by underscores.

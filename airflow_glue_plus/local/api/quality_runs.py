@@ -13,14 +13,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 from airflow_glue_plus.dqdl import Ruleset, parse
 from airflow_glue_plus.gates.glue_filters import unfiltered_kind
 from airflow_glue_plus.local.api.quality_results import meets_filter, publish, table_of
+from airflow_glue_plus.local.api.quality_rows import check_option, write_rows
 from airflow_glue_plus.local.api.quality_rulesets import StoredRulesets, create_ruleset, ruleset_named
 from airflow_glue_plus.local.api.registry import operation
 from airflow_glue_plus.local.protocol.replies import ApiError, Json, invalid, not_found, only, page, unsupported
 from airflow_glue_plus.local.state.cloud import Region
+from airflow_glue_plus.quality.options import PRIMARY, Composites
 from airflow_glue_plus.quality.report import Outcome, Report, RuleResult
 from airflow_glue_plus.quality.rule_sources import uses_history
 
 if TYPE_CHECKING:
+    from airflow_glue_plus.catalog.catalog import Catalog
     from airflow_glue_plus.gates.tables import TableEvaluator
 
 _LIVE = ("STARTING", "RUNNING", "STOPPING")
@@ -31,6 +34,7 @@ _SUPPORTED_OPTIONS = {
     "ResultsS3Prefix",
     "CompositeRuleEvaluationMethod",
     "CustomLogGroupPrefix",
+    "RowLevelResults",
 }
 
 
@@ -84,6 +88,9 @@ def start_evaluation(glue: Region, request: Json) -> Json:
     others = sorted(options.keys() - _SUPPORTED_OPTIONS)
     if others:
         raise unsupported(f"the run option {others[0]}")
+    if "RowLevelResults" in options:
+        check_option(options["RowLevelResults"])
+    composites: Composites = "row" if options.get("CompositeRuleEvaluationMethod") == "ROW" else "column"
     table, partition_filter = _source(glue, request["DataSource"])
     references = {alias: _source(glue, source) for alias, source in request.get("AdditionalDataSources", {}).items()}
     rulesets = {name: parse(ruleset_named(glue, name)["Ruleset"]) for name in request["RulesetNames"]}
@@ -97,12 +104,15 @@ def start_evaluation(glue: Region, request: Json) -> Json:
                 table,
                 references={alias: evaluator.source(*source) for alias, source in references.items()},
                 partition_filter=partition_filter,
-                composites="row" if options.get("CompositeRuleEvaluationMethod") == "ROW" else "column",
+                composites=composites,
                 now=datetime.fromtimestamp(glue.now(), UTC),
             )
             report = _without_history(report, ruleset)
             about = {"RulesetName": name, "RulesetEvaluationRunId": run["RunId"], "DataSource": run["DataSource"]}
             results.append(to_glue(report) | about | {"StartedOn": run["StartedOn"]})
+            if "RowLevelResults" in options:
+                sources = {**references, PRIMARY: _FilteredTable(table, partition_filter)}
+                results[-1]["AggregatedMetrics"] = _write_row_results(glue, run, ruleset, sources, composites)
             prefix = options.get("ResultsS3Prefix")
             if prefix:
                 _store(glue, f"{prefix.rstrip('/')}/{run['RunId']}-{len(results)}.json", to_glue(report) | about)
@@ -239,11 +249,30 @@ def _without_history(report: Report, ruleset: Ruleset) -> Report:
     return report.model_copy(update={"results": tuple(results)})
 
 
-def _evaluator(glue: Region) -> TableEvaluator:
+def _write_row_results(
+    glue: Region, run: Json, ruleset: Ruleset, sources: dict[str, _FilteredTable], composites: Composites
+) -> Json:
+    """Write a run's row results, and return its counts of rows."""
+    from airflow_glue_plus.quality.engine.row_outcomes import evaluate_rows
+
+    opened = {alias: _evaluator(glue).source(*source) for alias, source in sources.items()}
+    tables = {**opened, PRIMARY: opened[PRIMARY].scan.reader().read_all()}
+    _, outcomes = evaluate_rows(ruleset, tables, composites=composites)
+    database, _, name = sources[PRIMARY].name.partition(".")
+    about = {"ruleset_evaluation_run_id": run["RunId"], "database_name": database, "table_name": name}
+    return write_rows(_catalog(glue), run["AdditionalRunOptions"]["RowLevelResults"], outcomes, about, glue.now())
+
+
+def _catalog(glue: Region) -> Catalog:
     from airflow_glue_plus.catalog.catalog import Catalog
+
+    return Catalog(glue.client("glue"), glue.client("s3"))
+
+
+def _evaluator(glue: Region) -> TableEvaluator:
     from airflow_glue_plus.gates.tables import TableEvaluator
 
-    return TableEvaluator(Catalog(glue.client("glue"), glue.client("s3")), glue.client("s3"))
+    return TableEvaluator(_catalog(glue), glue.client("s3"))
 
 
 def _store(glue: Region, uri: str, result: Json) -> None:

@@ -15,24 +15,33 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow_glue_plus import settings
 from airflow_glue_plus.aws.runs.quality_runs import EvaluationRuns
-from airflow_glue_plus.compat.sdk import SkipMixin
+from airflow_glue_plus.compat.sdk import AirflowTaskTimeout, SkipMixin
 from airflow_glue_plus.compat.state import task_store
 from airflow_glue_plus.dag_file import loading_folder
-from airflow_glue_plus.errors import InputError
+from airflow_glue_plus.errors import AwsError, GluePlusError, InputError, RunFailedError
+from airflow_glue_plus.gates.audit.base import Audit, AuditError
 from airflow_glue_plus.gates.engine import GateEngine, GateOwner
+from airflow_glue_plus.gates.gate_data import GateData
 from airflow_glue_plus.gates.glue_engine import GlueEngine
 from airflow_glue_plus.gates.worker_engine import WorkerEngine
 from airflow_glue_plus.hooks.quality import table_evaluator
 from airflow_glue_plus.hooks.table import GlueTableHook
 from airflow_glue_plus.links import GlueConsoleLink
 from airflow_glue_plus.operators.quality.assets import declare_assets
+from airflow_glue_plus.operators.quality.publishing import publishing_run, task_instance_name, turn_to_publish
 from airflow_glue_plus.operators.quality.rule_files import load_rules
 from airflow_glue_plus.operators.quality.verdict import GATE_COLOR, Verdict, guard_branches
 from airflow_glue_plus.operators.run import GlueBaseRunOperator
 from airflow_glue_plus.options.descriptions import is_blank
-from airflow_glue_plus.quality.gate import RULE_OPTIONS, TEMPLATED_OPTIONS, QualityGate
+from airflow_glue_plus.quality.gate import (
+    DEFAULT_FAILED_ROWS,
+    RULE_OPTIONS,
+    TEMPLATED_OPTIONS,
+    QualityGate,
+    partition_condition,
+)
 from airflow_glue_plus.quality.history import SHARED_ASSET
-from airflow_glue_plus.quality.options import Composites, Engine, Notifiers, OnFailure, to_moment
+from airflow_glue_plus.quality.options import Composites, Engine, Notifiers, OnFailure, runs_folder, to_moment
 from airflow_glue_plus.quality.rule_sources import Rules, is_file, is_template
 from airflow_glue_plus.work import EvaluatesRules
 
@@ -40,6 +49,7 @@ if TYPE_CHECKING:
     from airflow_glue_plus.compat.sdk import Context
     from airflow_glue_plus.jobs.states import RunStatus
     from airflow_glue_plus.quality.baseline import Baseline
+    from airflow_glue_plus.quality.report import Report
 
 
 class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
@@ -47,14 +57,15 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
 
     A table without rows does not pass, unless a rule such as ``RowCount >= 0`` allows it.
 
-    The result, and the XCom ``quality_report``, is the report as a dict. A pass updates the table's asset.
+    The result, and the XCom ``quality_report``, is the report as a dict. A pass updates the table's asset. With
+    ``location`` or ``branch`` that takes ``publish=True``, as the table is otherwise unchanged.
 
     The parameters are the options of :class:`~airflow_glue_plus.QualityGate`, which describes each and says which are
     templated. With ``engine="glue"``, ``deferrable``, ``stop_on_kill`` and ``busy_timeout`` apply too.
     """
 
     template_fields: Sequence[str] = (*TEMPLATED_OPTIONS, *GlueBaseRunOperator.template_fields)
-    template_fields_renderers = {"references": "json", "partition_filter": "sql"}  # noqa: RUF012
+    template_fields_renderers = {"references": "json", "partition": "json", "partition_filter": "sql"}  # noqa: RUF012
     ui_color = GATE_COLOR
     # Without this, the scheduler runs a task on the closed branch if that task is mapped, or is cleared later.
     inherits_from_skipmixin = True
@@ -69,6 +80,8 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
     engine: Engine
     references: Mapping[str, str]
     partition_filter: str | None
+    location: str | None
+    partition: Mapping[str, Any]
     catalog_id: str | None
 
     # Airflow looks in this signature for the names that default_args, partial() and expand() may set.
@@ -85,6 +98,12 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         role: str | None = None,
         references: Mapping[str, str] | None = None,
         partition_filter: str | None = None,
+        location: str | None = None,
+        partition: Mapping[str, Any] | None = None,
+        branch: str | None = None,
+        publish: bool = False,
+        failed_rows: str | None = None,
+        max_failed_rows: int = DEFAULT_FAILED_ROWS,
         catalog_id: str | None = None,
         composites: Composites = "column",
         min_score: float | str | None = None,
@@ -106,6 +125,7 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         for option in QualityGate.option_names():
             setattr(self, option, arguments[option])
         self.references = dict(references) if isinstance(references, Mapping) else references or {}
+        self.partition = dict(partition) if isinstance(partition, Mapping) else partition or {}
 
         folder = loading_folder()
         if folder is None and self.get_dag():
@@ -116,7 +136,10 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         declare_assets(self, table)
 
         self._rules_vary = gate.has_templated_rules
-        self._written_filter = partition_filter
+        self._is_audit = gate.is_audit
+        self._runs_folder = runs_folder(location)
+        self._written_filter = partition_filter or _as_filter(partition)
+        self._try_data: GateData | None = None
         self._try_gate: QualityGate | None = None
         self._try_verdict: Verdict | None = None
 
@@ -141,6 +164,7 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         with self._new_try(context):
             if self._rendered_gate(context).engine == "glue":
                 return self._run_in_glue(context)  # calls _request, waits for the run, and calls _finish
+            self._check_publishable(context)
             return self._conclude(context, self._worker_engine(context))
 
     def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
@@ -154,7 +178,14 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         if not self.table:
             return None
         report = self._try_verdict.report if self._try_verdict else None
-        return gate_facets(self._access, str(self.table), report, self.references.values(), self.catalog_id)
+        references = self.references.values()
+        staged = (self.location, self._runs_folder)
+        return gate_facets(self._access, str(self.table), report, references, self.catalog_id, staged)
+
+    def on_kill(self) -> None:
+        super().on_kill()
+        if self._opened_in is not None and self.stop_on_kill:
+            self._tidy_up(self._opened_in)
 
     def _describe(self, folder: Path | None) -> QualityGate:
         """Check the options as they stand, and return them as a description."""
@@ -169,7 +200,10 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         """Return this try's description, which is made on first use."""
         if self._try_gate is None:
             self._render_rules_files(context)
-            self._try_gate = self._describe(self._folder)
+            gate = self._describe(self._folder)
+            if self._is_audit and not gate.is_audit:
+                raise InputError("location or branch came out as None, so there is nothing to judge.")
+            self._try_gate = gate
         return self._try_gate
 
     def _render_rules_files(self, context: Context) -> None:
@@ -187,9 +221,23 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
     @contextmanager
     def _new_try(self, context: Context) -> Iterator[None]:
         """Forget any earlier try in this process, and leave a report if this one breaks off."""
-        self._try_gate = self._try_verdict = None
+        self._try_gate = self._try_verdict = self._try_data = None
         with self._verdict(context).reporting_errors():
-            yield
+            try:
+                yield
+            except (Exception, AirflowTaskTimeout) as error:
+                ti = context["ti"]
+                is_taken_over = isinstance(error, AwsError) and ti.try_number <= ti.max_tries
+                if self._opened is not None and not is_taken_over:
+                    self._tidy_up(context)
+                raise
+
+    def _tidy_up(self, context: Context) -> None:
+        """Delete the temporary tables of an evaluation that broke off. A failure must not hide why it did."""
+        try:
+            self._glue_engine(context).tidy_up()
+        except GluePlusError as error:
+            self.log.warning("A temporary table may be left, until this task runs again. %s", error)
 
     def _verdict(self, context: Context) -> Verdict:
         """Return this try's verdict, which is made on first use."""
@@ -201,7 +249,9 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
                 context,
                 engine=self.engine,
                 ruleset_name=self.ruleset_name if self.rules is None else None,
-                instance_filter=self._written_filter if is_text else self.partition_filter,
+                instance_filter=self._written_filter
+                if is_text
+                else self.partition_filter or _as_filter(self.partition),
                 announces=self.announces_pass,
             )
         return self._try_verdict
@@ -210,16 +260,57 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         """Get the engine's report, and act on it. Every evaluation ends here."""
         report = engine.report()
         GlueConsoleLink().show(self, context, engine.console_url)
+        audit = self._data(context).audit
+        if audit:
+            report = self._settle(context, audit, audit.describe(report))
+        engine.keep(report)  # before anyone hears the verdict, so that a failed upload is retried like any other fault
         return self._verdict(context).decide(report)
+
+    def _check_publishable(self, context: Context) -> None:
+        audit = self._data(context).audit
+        if audit and self._rendered_gate(context).publish:
+            audit.check_publishable(publishing_run(context))
+
+    def _settle(self, context: Context, audit: Audit, report: Report) -> Report:
+        """Publish audited data that passed, if the gate is to. Return the report of what happened."""
+        if not report.passed:
+            return report
+        try:
+            if not self._rendered_gate(context).publish:
+                audit.check_unchanged()
+                return report
+            with turn_to_publish(context, report, self.outlets, self._aws.clock):
+                if self._killed:  # Airflow's signal handler only calls on_kill, and returns.
+                    raise RunFailedError("The task was killed, so nothing was published.")
+                replaced = audit.publish(publishing_run(context))
+        except AuditError as error:
+            return report.without_verdict(str(error))
+        return report.model_copy(update={"published": True, "replaced": replaced})
+
+    def _data(self, context: Context) -> GateData:
+        """Return this try's data, which is made on first use."""
+        if self._try_data is None:
+            self._try_data = GateData(
+                self._aws,
+                self._rendered_gate(context),
+                task_instance_name(context),
+                catalog=lambda: self._tables.catalog,
+                task_store=lambda: task_store(context),
+            )
+        return self._try_data
+
+    @cached_property
+    def _tables(self) -> GlueTableHook:
+        return GlueTableHook(**self._access, catalog_id=self.gate.catalog_id)
 
     def _worker_engine(self, context: Context) -> WorkerEngine:
         gate = self._rendered_gate(context)
-        tables = GlueTableHook(**self._access, catalog_id=gate.catalog_id)
         return WorkerEngine(
             self._aws,
             gate,
             GateOwner(self.dag_id, self.task_id),
-            evaluator=table_evaluator(tables, gate.max_table_size, gate.memory_limit),
+            self._data(context),
+            evaluator=table_evaluator(self._tables, gate.max_table_size, gate.memory_limit),
             load_baseline=lambda: self._load_baseline(context),
         )
 
@@ -234,7 +325,7 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
 
     def _glue_engine(self, context: Context) -> GlueEngine:
         owner = GateOwner(self.dag_id, self.task_id, settings.stage())
-        return GlueEngine(self._aws, self._rendered_gate(context), owner, task_store(context))
+        return GlueEngine(self._aws, self._rendered_gate(context), owner, self._data(context))
 
     @cached_property
     def _runs(self) -> EvaluationRuns:
@@ -244,6 +335,7 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         return self._runs
 
     def _request(self, context: Context) -> Mapping[str, Any]:
+        self._check_publishable(context)
         engine = self._glue_engine(context)
         is_mapped = context["ti"].map_index not in (None, -1)
         return self._runs.prepare(engine.start_request(rules_vary=self._rules_vary or is_mapped))
@@ -256,3 +348,10 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         engine = self._glue_engine(context)
         engine.run_succeeded(status)
         return self._conclude(context, engine)
+
+
+def _as_filter(partition: object) -> str | None:
+    """Return a partition as the filter that tells the instances of a mapped gate apart, if its values are text."""
+    if isinstance(partition, Mapping) and all(isinstance(value, str | int | date) for value in partition.values()):
+        return partition_condition(partition) or None
+    return None

@@ -85,7 +85,7 @@ class Verdict:
         announces: bool = True,
     ) -> None:
         self.report: Report | None = None
-        """The report, once it has been published."""
+        """The report, once it has been recorded."""
         self._task = task
         self._policy = policy_of(task)
         self._context = context
@@ -107,7 +107,7 @@ class Verdict:
             ti = self._context["ti"]
             is_final = isinstance(error, InputError)
             reason = one_line(str(error), _LONGEST_REASON)
-            report = self._publish(Report(status=Status.ERROR, reason=reason, engine=self._engine))
+            report = self._record(Report(status=Status.ERROR, reason=reason, engine=self._engine))
             if is_final or ti.try_number > ti.max_tries:
                 self._notify(report)
             if is_final:
@@ -116,7 +116,7 @@ class Verdict:
 
     def decide(self, report: Report) -> dict[str, Any]:
         """Act on a judged report. Return the task's result, or raise what fails or skips the task."""
-        report = self._publish(report)
+        report = self._record(report)
         self._notify(report)
         if report.status is Status.PASS:
             self._task.log.info("%s", report)
@@ -138,7 +138,7 @@ class Verdict:
                 self._history = GateHistory(store, self._context, str(table), self._ruleset_name, self._instance_filter)
         return self._history
 
-    def _publish(self, report: Report) -> Report:
+    def _record(self, report: Report) -> Report:
         """Put the report in the XComs and the history, and return it with its table and its origin."""
         table = str(self._task.table) if self._task.table else report.table
         report = report.model_copy(update={"origin": origin_of(self._context), "table": table})
@@ -170,7 +170,16 @@ class Verdict:
         if self._task.table is None or not self._announces:
             return
         asset = asset_of(str(self._task.table), self._task.outlets)
+        if (report.location or report.branch) and not report.published:
+            # The table is unchanged, and its own data was not judged.
+            of_table = (asset, AssetAlias(GATED_TABLES))
+            self._task.outlets = [outlet for outlet in self._task.outlets if outlet not in of_table]
+            return
         extra: dict[str, Any] = {"status": report.status.value, "score": report.score}
+        if report.partition:
+            extra["partition"] = report.partition
+        elif report.published and report.partition_filter:
+            extra["partition_filter"] = report.partition_filter
         if AssetAlias(GATED_TABLES) in self._task.outlets:
             emit_through_alias(self._context, AssetAlias(GATED_TABLES), asset, extra)
         else:

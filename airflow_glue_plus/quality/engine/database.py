@@ -84,6 +84,7 @@ class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection, sources: Mapping[str, DataSource], folder: Path) -> None:
         self.sources = sources
         self._connection = connection
+        self._folder = folder
         self._views: dict[tuple[str, ...], str] = {}
         self._streams: dict[str, _Stream] = {}  # by the name of the view
         self._blanks: dict[tuple[str, ...], str] = {}
@@ -108,6 +109,25 @@ class Database:
             self._views[key] = self._register(stream, self._prefix(alias))
             self._streams[self._views[key]] = stream
         return self._views[key]
+
+    def whole_copy(self, alias: str) -> DataSource:
+        """Return a copy on disk of all of a source, whose rows come in the same order at each reading.
+
+        For a source that is read only once, a view of all its columns must have been asked for before any query.
+        """
+        source = self.sources[alias]
+        copy = self._copies.get(alias) or DiskCopy(source, self._folder / self._prefix(alias))
+        copy.wanted.update(source.schema.names)
+        self._fill(alias, copy)
+        self._raise_read_error(self._prefix(alias))
+        return copy
+
+    def view_of(self, alias: str, derived: DataSource) -> str:
+        """The name of a view of data that is made from a source."""
+        stream = _Stream(derived, derived.schema.names, self._read_errors[alias])
+        name = self._register(stream, self._prefix(alias))
+        self._streams[name] = stream
+        return name
 
     def blank(self, alias: str, columns: Collection[str]) -> str:
         """Like :meth:`view`, with no rows: for trying a query out."""
@@ -219,14 +239,18 @@ class Database:
                 raise errors[0] from errors[0].__cause__
 
     def _copy_for(self, query: str) -> None:
-        """Fill the disk copies that a query reads. A failure counts as an error in reading the source."""
+        """Fill the disk copies that a query reads."""
         for alias, copy in self._copies.items():
             if self._prefix(alias) in query:
-                try:
-                    copy.fill()
-                except Exception as error:
-                    is_disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
-                    self._read_errors[alias].append(Unevaluable(_NO_ROOM) if is_disk_full else error)
+                self._fill(alias, copy)
+
+    def _fill(self, alias: str, copy: DiskCopy) -> None:
+        """Fill a disk copy. A failure counts as an error in reading the source."""
+        try:
+            copy.fill()
+        except Exception as error:
+            is_disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
+            self._read_errors[alias].append(Unevaluable(_NO_ROOM) if is_disk_full else error)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:

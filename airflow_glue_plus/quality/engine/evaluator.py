@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from airflow_glue_plus.errors import InputError, needs_extra
 from airflow_glue_plus.quality.bounds import Bounds
+from airflow_glue_plus.quality.findings import RuleFault
 from airflow_glue_plus.quality.options import DEFAULT_MEMORY, PRIMARY, Composites, checked, choice, memory_size
-from airflow_glue_plus.quality.report import Report
+from airflow_glue_plus.quality.report import Report, Status
 from airflow_glue_plus.quality.rule_sources import Rules, to_ruleset
 
 if TYPE_CHECKING:
     from airflow_glue_plus.quality.engine.plan import Plan
     from airflow_glue_plus.quality.engine.planner import Planner
-    from airflow_glue_plus.quality.sources import Files
+    from airflow_glue_plus.quality.sources import Files, RowKeeper
 
 
 def evaluate(
@@ -29,6 +30,7 @@ def evaluate(
     composites: Composites = "column",
     memory_limit: int | str | None = None,
     files: Files | None = None,
+    failed_rows: RowKeeper | None = None,
 ) -> Report:
     """Evaluate rules on ``tables["primary"]``. A rule that cannot be evaluated is reported, not raised.
 
@@ -39,11 +41,27 @@ def evaluate(
     :param composites: ``"row"`` joins the parts of a composite for each row, and ``"column"`` joins their verdicts.
     :param memory_limit: Bytes, or text such as ``"2GB"``; by default 1 GB. What does not fit goes to disk.
     :param files: For file rules: lists the files at a path.
+    :param failed_rows: What takes the rows that broke a rule. It gets none if a rule could not be evaluated.
     """
     started = time.monotonic()
     with planning(tables, history=history, now=now, memory_limit=memory_limit, files=files) as planner:
-        report = plan(ruleset, planner, composites).report()
+        planned = plan(ruleset, planner, composites)
+        report = _with_failed_rows(planned, failed_rows) if failed_rows else planned.report()
     return report.model_copy(update={"seconds": round(time.monotonic() - started, 3)})
+
+
+def _with_failed_rows(planned: Plan, keeper: RowKeeper) -> Report:
+    from airflow_glue_plus.quality.engine.failed_rows import keep_failed_rows
+
+    database = planned.planner.database
+    database.view(PRIMARY, database.sources[PRIMARY].schema.names)  # A table that is read only once is copied whole.
+    report = planned.report()
+    if report.status is Status.ERROR:
+        return report
+    try:
+        return report.model_copy(update={"failed_rows": keep_failed_rows(planned, keeper)})
+    except RuleFault as fault:
+        raise InputError(f"The rules were evaluated, but the rows that failed could not be kept. {fault}") from None
 
 
 def plan(ruleset: Rules, planner: Planner, composites: Composites) -> Plan:

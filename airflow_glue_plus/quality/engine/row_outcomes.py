@@ -13,21 +13,11 @@ from airflow_glue_plus.quality.engine.database import literal
 from airflow_glue_plus.quality.engine.evaluator import plan, planning
 from airflow_glue_plus.quality.engine.plan import Plan
 from airflow_glue_plus.quality.findings import Sql
-from airflow_glue_plus.quality.metrics import is_row_query
+from airflow_glue_plus.quality.metrics import has_row_results
 from airflow_glue_plus.quality.options import PRIMARY, Composites
 from airflow_glue_plus.quality.report import Report
 from airflow_glue_plus.quality.rule_sources import Rules
 
-_TYPES_WITH_ROW_OUTCOMES = {
-    "Completeness",
-    "IsComplete",
-    "Uniqueness",
-    "IsUnique",
-    "IsPrimaryKey",
-    "UniqueValueRatio",
-    "ColumnLength",
-    "ColumnValues",
-}
 # A rule's state for a row, and the column that lists the rules in each state.
 _PASSED, _FAILED, _SKIPPED = range(3)
 _LISTS = {_PASSED: "DataQualityRulesPass", _FAILED: "DataQualityRulesFail", _SKIPPED: "DataQualityRulesSkip"}
@@ -81,7 +71,7 @@ def _rules_in_state(state: int, texts: Sequence[str]) -> str:
 
 def _state(planned: Plan, rule: AnyRule, skip_filtered: bool) -> Sql:
     """Return SQL for a rule's state in each row."""
-    if not all(map(_has_row_outcomes, rule.leaves())):
+    if not has_row_results(rule):
         return Sql(str(_SKIPPED))
     test = planned.row_test(rule)
     state = Sql.of(f"if({test}, {_PASSED}, {_FAILED})", test)
@@ -89,9 +79,3 @@ def _state(planned: Plan, rule: AnyRule, skip_filtered: bool) -> Sql:
     if skip_filtered and selected:
         return Sql.of(f"if({selected}, {state}, {_SKIPPED})", state, selected)
     return state
-
-
-def _has_row_outcomes(rule: Rule) -> bool:
-    if rule.type == "CustomSql":
-        return is_row_query(rule)
-    return rule.type in _TYPES_WITH_ROW_OUTCOMES

@@ -39,6 +39,23 @@ def outcomes(output):
     return [result["outcome"] for result in json.loads(output)["results"]]
 
 
+def test_check_prints_failed_rows_only_when_asked_and_never_into_json(dq):
+    Path("orders.csv").write_text(CSV.replace("75001", "\x1b[2J"))
+    assert "id=" not in dq("check rules.dqdl orders.csv")[1]
+    code, output, _ = dq("check rules.dqdl orders.csv --failed-rows 5")
+    assert code == 1
+    assert output.splitlines()[-6:] == [
+        "Failed rows: 2.",
+        "",
+        r"id=2, zip='\x1b[2J', amount=2.0, month=1",
+        '  broke ColumnValues "zip" in ["01067", "75001", NULL]',
+        "id=3, zip=NULL, amount=4.0, month=2",
+        '  broke IsComplete "zip"',
+    ]
+    _, output, errors = dq("check rules.dqdl orders.csv --failed-rows 1 --format json")
+    assert (json.loads(output)["failed_rows"]["rows"], errors.count("id=")) == (2, 1)
+
+
 def test_lint_reports_on_every_file(dq):
     Path("doubtful.dqdl").write_text('Rules = [Completeness "a" > 95]')
     Path("wrong.dqdl").write_text("Rules = [\n  RowCont > 0]")

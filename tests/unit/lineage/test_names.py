@@ -2,6 +2,7 @@
 
 import pytest
 
+from airflow_glue_plus.lineage import extract
 from tests.unit.lineage.scripts import follow, summary
 
 ARGUMENTS = {
@@ -160,3 +161,22 @@ def test_extra_modules_are_followed_and_lines_are_the_main_script_s():
 def test_a_frame_given_to_a_missing_module_is_reported():
     (gap,) = follow("import helpers\nhelpers.save(spark.table('a.b'), 'x')").unresolved
     assert (gap.line, gap.reason) == (3, "helpers.save may read or write, and its source is not at hand")
+
+
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("staging/orders/{run}/", ["lake/staging/orders"]),
+        ("staging/run={run}", ["lake/staging"]),
+        ("{run}/", []),
+        ("staging/{run}/orders/", []),
+        ("staging/{run}-{args['day']}/", []),
+    ],
+)
+def test_a_last_folder_for_each_run_is_the_folder_above_it(path, names):
+    lineage = extract(
+        "import sys\nfrom awsglue.utils import getResolvedOptions\n"
+        "args = getResolvedOptions(sys.argv, ['day'])\nrun = args['JOB_RUN_ID']\n"
+        f'spark.range(1).write.parquet(f"s3://lake/{path}")'
+    )
+    assert ([each.name for each in lineage.outputs], lineage.complete) == (names, bool(names))

@@ -1,10 +1,12 @@
 """What tasks other than jobs give to Airflow's OpenLineage provider, and the checks of lineage's options."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
 import airflow_glue_plus as plus
+from airflow_glue_plus.quality.report import FailedRows, Report
 from tests import shop
 from tests.lineage_checks import names
 
@@ -67,3 +69,24 @@ def test_a_gate_on_the_catalog_of_another_account(account):
 def test_mistakes_are_named_at_parse_time(make, message):
     with pytest.raises(plus.GluePlusError, match=message):
         make()
+
+
+@pytest.mark.slow
+def test_a_gate_that_publishes_leads_from_the_staged_files_to_the_table(account):
+    task = plus.GlueQualityGateOperator(
+        task_id="gate",
+        table="shop.orders",
+        rules="Rules = [RowCount > 0]",
+        engine="worker",
+        location="s3://lake/staging/{{ 'jr_1' }}/",
+        publish=True,
+    )
+    task.render_template_fields({})
+    staged = ["s3://lake staging", "s3://lake staging/jr_1"]
+    assert [sorted(side) for side in reported(task)] == [staged, []]
+    rows = FailedRows(rows=1, kept=1, location="s3://lake/rejects/a.parquet")
+    task._try_verdict = SimpleNamespace(report=Report(published=True, failed_rows=rows))
+    assert [sorted(side) for side in reported(task)] == [
+        staged,
+        [f"{shop.GLUE} table/shop/orders", "s3://lake rejects"],
+    ]

@@ -23,7 +23,7 @@ def test_the_operator_takes_each_option_with_its_default_and_the_description_doc
     parameters = dict(inspect.signature(GlueQualityGateOperator.__init__).parameters)
     defaults = {field.name: field.default for field in fields(QualityGate)}
     assert parameters.keys() - {"self", "kwargs"} == defaults.keys() - {"name"}
-    for option in defaults.keys() - {"name", "table", "references"}:
+    for option in defaults.keys() - {"name", "table", "references", "partition"}:
         assert parameters[option].default == defaults[option]
     documented = dict(entry.split(":", 1) for entry in QualityGate.__doc__.split(":param ")[1:])
     assert documented.keys() == defaults.keys()

@@ -19,8 +19,8 @@ from airflow_glue_plus.quality.state_store import Packed
 
 FORMATS = Path(__file__).parents[2] / "formats"
 KINDS = {
-    "report-v1": Report,
-    "kept-report-v2": KeptReport,
+    "report-v2": Report,
+    "kept-report-v3": KeptReport,
     "history-v2": History,
     "summary-v1": GateSummary,
     "sent-rules-v1": SentRules,
@@ -56,6 +56,14 @@ def test_stored_samples_are_read_without_loss_and_later_versions_refused(name, k
     assert kind.from_dict(data).to_dict() == data
     with pytest.raises(InputError, match=f"format version {data['version'] + 1}"):
         kind.from_dict(data | {"version": data["version"] + 1})
+
+
+@pytest.mark.parametrize(("name", "kind"), [("report-v1", Report), ("kept-report-v2", KeptReport)])
+def test_reports_from_before_audits_open_whole(name, kind):
+    data = sample(name)
+    opened = kind.from_dict(data).to_dict()
+    assert {**data, "version": opened["version"]}.items() <= opened.items()
+    assert (opened["published"], opened["failed_rows"]) == (False, None)
 
 
 def test_what_the_samples_say():

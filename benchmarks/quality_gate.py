@@ -204,7 +204,7 @@ def on_s3(files):
                 f"memory, {result['fetched'] / 1e6:,.0f} MB fetched ({result['fetched'] / stored:.1%} of the table)"
             )
         print(f"All {ROWS:,} rows of one partition break a rule")
-        results = {limit: measure("failed_rows", str(limit)) for limit in (0, 100_000, ROWS)}
+        results = {limit: measure("failed_rows", str(limit)) for limit in (0, 100_000, 1_000_000)}
         for limit, result in results.items():
             ratio = result["seconds"] / results[0]["seconds"]
             print(f"  {limit:>11,} kept: {result['seconds']:.1f} s, {ratio:.1f}x, {result['memory'] / 1e6:,.0f} MB")

@@ -49,7 +49,7 @@ TEMPLATED_OPTIONS = (
 )
 """The options that Airflow renders. In any other, a template is refused."""
 DEFAULT_FAILED_ROWS = 100_000
-MOST_FAILED_ROWS = 10_000_000
+MOST_FAILED_ROWS = 1_000_000
 _LONGEST_NAME = 255
 
 OptionalText = Annotated[str | None, unless_blank()]

@@ -38,6 +38,8 @@ class DiskCopy(DataSource):
                 self._batch_sizes.append(batch.num_rows)
                 if self._columns:
                     writer.write_batch(pa.record_batch(batch.columns, schema=schema))
+                # DuckDB may still hold its share of the memory, so Arrow must not keep what it has done with.
+                pa.default_memory_pool().release_unused()
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         if not columns:  # only the number of rows is asked for, and that is not in the file

@@ -25,10 +25,6 @@ from airflow_glue_plus.quality.sources import DataSource, RowKeeper, rules_field
 _POSITION = "glue_plus_position"
 # Has the position of each row that failed, and in f0, f1 and so on whether it broke each rule.
 _FAILED = "glue_plus_failed"
-# Has the position of each row to keep, and the numbers of the rules that it broke.
-_CHOSEN = "glue_plus_chosen"
-# How many positions are looked up at a time.
-_POSITIONS_AT_ONCE = 2**19
 
 
 class _Numbered(DataSource):
@@ -60,10 +56,10 @@ def keep_failed_rows(plan: Plan, keeper: RowKeeper) -> FailedRows:
     total, *counts = _find(database, table, [plan.row_test(rule) for rule in rules])
     if not total:
         return FailedRows()
-    _choose(database, counts, keeper.limit)
+    chosen = _choose(database, counts, keeper.limit)
     texts = [str(replace(rule, labels=())) for rule in rules]
     schema = table.schema.append(rules_field(table.schema))
-    location = keeper.keep(pa.RecordBatchReader.from_batches(schema, _chosen_rows(database, table, texts, schema)))
+    location = keeper.keep(pa.RecordBatchReader.from_batches(schema, _rows_at(table, chosen, texts, schema)))
     by_rule = {text: count for text, count in zip(texts, counts, strict=True) if count}
     return FailedRows(rows=total, kept=min(total, keeper.limit), location=location, by_rule=by_rule)
 
@@ -90,37 +86,31 @@ def _find(database: Database, table: DataSource, tests: Sequence[Sql]) -> list[i
     return [int(count or 0) for count in counts]
 
 
-def _choose(database: Database, counts: Sequence[int], limit: int) -> None:
-    """Fill the table of the positions to keep."""
+def _choose(database: Database, counts: Sequence[int], limit: int) -> pa.Table:
+    """Return the positions to keep, in order, and in ``rules`` the numbers of the rules that each broke."""
     rarity = ", ".join(f"if(f{index}, {count}, NULL)" for index, count in enumerate(counts))
     numbers = ", ".join(f"if(f{index}, {index}, NULL)" for index in range(len(counts)))
-    database.rows(
-        f"CREATE TEMP TABLE {_CHOSEN} AS "
+    chosen = database.arrow(
         f"SELECT {_POSITION}, list_filter([{numbers}], lambda number: number IS NOT NULL) AS rules "
-        f"FROM (FROM {_FAILED} ORDER BY least({rarity}), {_POSITION} LIMIT {limit})"
+        f"FROM (FROM {_FAILED} ORDER BY least({rarity}), {_POSITION} LIMIT {limit}) ORDER BY {_POSITION}"
     )
+    database.rows(f"DROP TABLE {_FAILED}")
+    return chosen
 
 
-def _chosen_rows(
-    database: Database, table: DataSource, texts: Sequence[str], schema: pa.Schema
-) -> Iterator[pa.RecordBatch]:
+def _rows_at(table: DataSource, chosen: pa.Table, texts: Sequence[str], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     """Yield the rows at the chosen positions, each with the texts of its rules."""
     rule_texts = pa.array(texts, pa.string())
+    positions = chosen[_POSITION].to_numpy()
     start = 0
-    looked_up = 0  # The position up to which ``chosen`` is complete.
     for batch in table.batches(table.schema.names):
-        end = start + batch.num_rows
-        if not batch.num_rows:
-            continue
-        if end > looked_up:
-            looked_up = end + _POSITIONS_AT_ONCE
-            within = f"{_POSITION} >= {start} AND {_POSITION} < {looked_up}"
-            chosen = database.arrow(f"FROM {_CHOSEN} WHERE {within} ORDER BY {_POSITION}")
-            positions = chosen[_POSITION].to_numpy()
-        first, last = map(int, np.searchsorted(positions, [start, end]))
+        first, last = map(int, np.searchsorted(positions, [start, start + batch.num_rows]))
         if last > first:
             rows = batch.take(pa.array(positions[first:last] - start))
             numbers = pa.concat_arrays(chosen["rules"].slice(first, last - first).chunks)
             broken = pa.ListArray.from_arrays(numbers.offsets, rule_texts.take(numbers.values))
             yield pa.record_batch([*rows.columns, broken], schema=schema)
-        start = end
+        if last == len(positions):
+            return
+        start += batch.num_rows
+        pa.default_memory_pool().release_unused()

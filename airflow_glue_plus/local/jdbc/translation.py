@@ -122,8 +122,10 @@ def _rename_tables(endpoint: Endpoint, tree: exp.Expr) -> tuple[list[str], list[
         if not isinstance(table.this, exp.Identifier):
             raise _unsupported("a function as a table")
         name = _full_name(_namespace_of(table, tree, endpoint), table)
-        is_read = table.find_ancestor(exp.From, exp.Join, exp.LikeProperty) or table.arg_key == "using"
-        (read if is_read else changed).append(name)
+        if table.find_ancestor(exp.From, exp.Join, exp.LikeProperty) or table.arg_key == "using":
+            read.append(name)
+        else:
+            changed.append(name)
         if not table.alias and isinstance(table.parent, TAKE_ALIASES):
             table.set("alias", exp.TableAlias(this=table.this.copy()))  # Columns may be qualified by the old name.
         table.set("this", exp.to_identifier(name, quoted=True))

@@ -91,6 +91,8 @@ def _is_dotted_name(node: ast.expr) -> bool:
 
 def _newer_f_strings(source: str) -> Iterator[tuple[int, Version, str]]:
     """As ``_newer_nodes``, for f-strings. Only from Python 3.12 do they have tokens, and then they need this."""
+    if not hasattr(tokenize, "FSTRING_START"):
+        return
     quotes: list[str] = []  # those of the f-strings that the token is in
     before = ""
     for token in tokenize.generate_tokens(io.StringIO(source).readline):

@@ -17,7 +17,7 @@ from airflow_glue_plus.lineage.idiom import IdiomTable
 from airflow_glue_plus.lineage.interpreter.core import Interpreter
 from airflow_glue_plus.lineage.io.unknown_code import is_unknown_code, report_unknown_code
 from airflow_glue_plus.lineage.machine import MISSING
-from airflow_glue_plus.lineage.scala import control, names, objects
+from airflow_glue_plus.lineage.scala import control, names, objects, overloads, programs
 from airflow_glue_plus.lineage.scala.library import collections, spark, strings
 from airflow_glue_plus.lineage.scala.library.aws_sdk import SdkObject, call_sdk_class, reply_member, sdk_method
 from airflow_glue_plus.lineage.scala.library.functions import library_function
@@ -182,7 +182,7 @@ class ScalaInterpreter(Interpreter):
             return super().call(function, args, kwargs)
         self.spend()
         if isinstance(function, ScalaMethod):
-            return objects.call_method(self, function, args, kwargs)
+            return overloads.call_method(self, function, args, kwargs)
         if isinstance(function, Choice):
             return each_way(self, lambda chosen: self.call(chosen, args, kwargs), without_none(function))
         if isinstance(function, ScalaClass):
@@ -290,10 +290,10 @@ _FORMS: dict[str, Handler] = {
     Form.PACKAGE: names.note_package,
     Form.IMPLICIT: names.note_implicit,
     Form.DEFER: objects.defer,
-    Form.METHODS: objects.define_methods,
+    Form.METHODS: overloads.define_methods,
     Form.TEMPLATE: objects.define_template,
     Form.NEW: objects.new,
-    Form.MAIN: objects.run_main,
+    Form.MAIN: programs.run_main,
     Form.BLOCK: control.follow_block,
     Form.MATCH: control.follow_match,
     Form.BIND: control.bind,

@@ -13,6 +13,7 @@ from functools import partial
 from airflow_glue_plus.lineage.io.unknown_code import is_unknown_code, report_unknown_code
 from airflow_glue_plus.lineage.machine import MISSING, Machine
 from airflow_glue_plus.lineage.scala.library.aws_sdk import is_of_sdk, sdk_class, sdk_package_of
+from airflow_glue_plus.lineage.scala.library.classes import is_brought_by
 from airflow_glue_plus.lineage.scala.library.hudi import hudi_constant
 from airflow_glue_plus.lineage.scala.values import Deferred, Option, ScalaInstance, force
 from airflow_glue_plus.lineage.values.holes import UNDEFINED_NAME
@@ -48,8 +49,6 @@ _TYPE_OR_ERROR = re.compile(r"\w*(Type|Exception|Error)")
 _PROCESSES = ("scala", "sys", "process")
 #: What is imported without its "scala." in front.
 _IN_SCALA = re.compile(r"(collection|concurrent|sys|util|math|annotation|language|io\.Source)\b")
-#: These objects have only functions, so no class comes from a wildcard on one of them.
-_WITHOUT_CLASSES = ("functions", "JavaConverters", "JavaConversions", "CollectionConverters")
 
 
 def find(machine: Machine, name: str) -> Value:
@@ -102,8 +101,10 @@ def _undefined(machine: Machine, name: str) -> Value:
     own_package = machine.scope.module_scope().names.get(_PACKAGE)
     if own_package:  # Other classes of the script's package need no import, and are in a jar.
         return replace(undefined, origin=(*own_package.split("."), name))
-    if any(wildcard[-1] not in _WITHOUT_CLASSES for wildcard in wildcards):
-        return undefined
+    for wildcard in wildcards:
+        is_ignored = machine.user_idioms.ignores((*wildcard, name))
+        if is_brought_by(wildcard, name) or is_ignored or _is_reported(machine, wildcard):
+            return undefined
     return replace(undefined, origin=(name,))
 
 
@@ -138,10 +139,14 @@ def follow_import(machine: Machine, path: list[str], alias: str) -> None:
         machine.store(machine.scope.names, alias, library_value(tuple(path)))
         return
     machine.scope.star_imports.append(".".join(path))
-    # What it brings can't be told from other names, and it may add methods to frames.
-    is_harmless = tuple(path) == _PROCESSES or is_of_sdk(tuple(path))
-    if not is_harmless and is_unknown_code(machine, Unknown.imported(".".join(path))):
+    if _is_reported(machine, tuple(path)):
         report_unknown_code(machine, ".".join(path))
+
+
+def _is_reported(machine: Machine, wildcard: tuple[str, ...]) -> bool:
+    """Tell whether a wildcard is on unknown code, whose names can't be told from others and may add to frames."""
+    is_harmless = wildcard == _PROCESSES or is_of_sdk(wildcard)
+    return not is_harmless and is_unknown_code(machine, Unknown.imported(".".join(wildcard)))
 
 
 def _own_member(machine: Machine, path: list[str]) -> Value:

@@ -1,4 +1,4 @@
-"""The script's own methods, classes, traits and objects.
+"""The script's own classes, traits and objects.
 
 An instance has one dict of members for all the classes that it inherits from. So in
 ``trait Load { def table: String; def run() = spark.table(table) }``, ``run`` finds the ``table`` of whichever class
@@ -9,16 +9,16 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from airflow_glue_plus.lineage.interpreter.arguments import sys_argv
 from airflow_glue_plus.lineage.interpreter.functions import make_function
 from airflow_glue_plus.lineage.io.unknown_code import is_unknown_code, report_unknown_code
-from airflow_glue_plus.lineage.machine import MISSING, Jump, Machine
+from airflow_glue_plus.lineage.machine import MISSING, Machine
 from airflow_glue_plus.lineage.scala.names import find, implicit_arguments
-from airflow_glue_plus.lineage.scala.rewriting.nodes import MethodDefinition, Template
+from airflow_glue_plus.lineage.scala.overloads import call_method, fitting_overloads, parameter_types
+from airflow_glue_plus.lineage.scala.rewriting.nodes import Template
 from airflow_glue_plus.lineage.scala.values import (
     CommandLine,
     Deferred,
@@ -27,15 +27,14 @@ from airflow_glue_plus.lineage.scala.values import (
     ScalaInstance,
     ScalaMethod,
     force,
-    has_type,
 )
 from airflow_glue_plus.lineage.values.holes import DATA
-from airflow_glue_plus.lineage.values.kinds import Builtin, Instance, Items, Unknown, Value, VariableScope, words
+from airflow_glue_plus.lineage.values.kinds import Builtin, Items, Unknown, Value, VariableScope, words
 from airflow_glue_plus.lineage.values.unknowns import leaves, unknown_from
 
 # What scopes hold beside variables, each before a name.
-_CLASS = "<class> "
-_OBJECT = "<object> "
+CLASS = "<class> "
+OBJECT = "<object> "
 _EXTENSION = "<extension> "
 _CLASS_WITH_METHOD = "<class with method> "
 #: Library types that call no method of what extends them.
@@ -45,11 +44,18 @@ _MAX_CLASSES = 50
 Arguments = tuple[list[Value], dict[str, Value]]
 
 
+class _Rest(NamedTuple):
+    body: list[ast.stmt]
+    variables: dict[str, Value]
+
+
 class _Layer(NamedTuple):
     """One class of an instance, with the scope that holds the arguments of its constructor."""
 
     cls: ScalaClass
     parameters: VariableScope
+    #: The rest of each ``def this`` that led to its constructor, with that one's arguments, in the order of running.
+    afterwards: list[_Rest]
 
 
 def defer(machine: Machine, node: ast.expr, once: bool = False) -> Deferred:
@@ -69,63 +75,16 @@ def defer(machine: Machine, node: ast.expr, once: bool = False) -> Deferred:
     return Deferred(compute)
 
 
-def define_methods(machine: Machine, definitions: list[MethodDefinition]) -> None:
-    by_name: dict[str, list[Overload]] = {}
-    for function, implicits in definitions:
-        by_name.setdefault(function.name, []).append(Overload(make_function(machine, function), implicits))
-    for name, overloads in by_name.items():
-        inherited = machine.scope.names.get(name)
-        if isinstance(inherited, ScalaMethod):  # Those with more or fewer parameters are not overridden.
-            counts = {len(_parameter_types(overload)) for overload in overloads}
-            overloads += [other for other in inherited.overloads if len(_parameter_types(other)) not in counts]
-        machine.store(machine.scope.names, name, ScalaMethod(overloads))
-
-
-def _parameter_types(overload: Overload) -> list[str]:
-    annotations = [parameter.annotation for parameter in overload.function.node.args.args]
-    return [str(annotation.value) for annotation in annotations if isinstance(annotation, ast.Constant)]
-
-
-def fitting_overloads(method: ScalaMethod, args: list[Value], kwargs: dict[str, Value]) -> list[Overload]:
-    """Return the overloads that may take these arguments. One that needs no default goes before those that do."""
-    count = len(args) + len(kwargs)
-    fitting = []
-    for overload in method.overloads:
-        types = _parameter_types(overload)
-        signature = overload.function.node.args
-        takes_as_many = count >= len(types) - len(signature.defaults) and (count <= len(types) or signature.vararg)
-        if takes_as_many and False not in map(has_type, args, types):
-            fitting.append(overload)
-    return [overload for overload in fitting if len(_parameter_types(overload)) == count] or fitting
-
-
-def call_method(machine: Machine, method: ScalaMethod, args: list[Value], kwargs: dict[str, Value]) -> Value:
-    """Follow the overload that takes these arguments. If the types don't tell which, all are followed."""
-
-    def follow(overload: Overload) -> Value:
-        function = overload.function
-        if overload.implicits:
-            scope = VariableScope(implicit_arguments(machine, overload.implicits), function.scope)
-            function = replace(function, scope=scope)
-        return machine.call(function, args, kwargs)
-
-    overloads = fitting_overloads(method, args, kwargs) or method.overloads
-    if len(overloads) == 1:
-        return follow(overloads[0])
-    machine.findings.warn("It is not known which of several methods of one name is called, so all were followed.")
-    return machine.fork(*(partial(follow, overload) for overload in overloads))
-
-
 def define_template(machine: Machine, template: Template) -> None:
     """Give the current scope a class or an object. If it has both under one name, the name means the object."""
     names = machine.scope.names
     cls = ScalaClass(template, machine.scope)
     if template.kind == "object":
-        machine.store(names, _OBJECT + template.name, cls)
+        machine.store(names, OBJECT + template.name, cls)
         machine.store(names, template.name, Deferred(partial(_the_object, machine, cls, {})))
         return
-    machine.store(names, _CLASS + template.name, cls)
-    if _OBJECT + template.name not in names:
+    machine.store(names, CLASS + template.name, cls)
+    if OBJECT + template.name not in names:
         machine.store(names, template.name, cls)
     for name in template.method_names:
         if template.kind == "implicit class":
@@ -150,7 +109,7 @@ def class_named_by(value: Value) -> ScalaClass | None:
             return chosen
         if isinstance(chosen, ScalaInstance):
             companion = chosen.classes[0]
-            return companion.scope.names.get(_CLASS + companion.template.name)
+            return companion.scope.names.get(CLASS + companion.template.name)
     return None
 
 
@@ -171,7 +130,7 @@ def _initialize(machine: Machine, instance: ScalaInstance, arguments: Arguments)
     # Each class keeps to itself a parameter whose name another has too.
     counts = Counter(name for layer in layers for name in layer.parameters.names)
     scopes = []
-    for cls, parameters in layers:
+    for cls, parameters, _ in layers:
         instance.names |= {name: value for name, value in parameters.names.items() if counts[name] == 1}
         parameters.names |= {"this": instance, "super": ScalaInstance(dict(instance.names), classes=[cls])}
         scopes.append(VariableScope(instance.names, parameters))
@@ -181,6 +140,9 @@ def _initialize(machine: Machine, instance: ScalaInstance, arguments: Arguments)
     for layer, scope in zip(layers, scopes, strict=True):
         with machine.inside(scope):
             machine.execute(layer.cls.template.body)
+        for body, variables in layer.afterwards:
+            with machine.inside(VariableScope(variables, scope)):
+                machine.execute(body)
     machine.findings.line = line
 
 
@@ -188,6 +150,7 @@ def _add_layers(
     machine: Machine, instance: ScalaInstance, cls: ScalaClass, arguments: Arguments, layers: list[_Layer]
 ) -> dict[str, Value]:
     """Add the layers of a class's parents and then its own. Return the arguments of its constructor by name."""
+    arguments, afterwards = _follow_further_constructors(machine, cls, arguments)
     constructor, implicits = cls.template.constructor
     scope = VariableScope(implicit_arguments(machine, implicits), cls.scope)
     with machine.inside(scope):
@@ -202,8 +165,33 @@ def _add_layers(
             elif parent_class not in instance.classes and len(instance.classes) < _MAX_CLASSES:
                 instance.classes.append(parent_class)
                 _add_layers(machine, instance, parent_class, machine.evaluate(parent.arguments), layers)
-    layers.append(_Layer(cls, scope))
+    layers.append(_Layer(cls, scope, afterwards))
     return fields
+
+
+def _follow_further_constructors(
+    machine: Machine, cls: ScalaClass, arguments: Arguments
+) -> tuple[Arguments, list[_Rest]]:
+    """Return the arguments that reach the class's own constructor through any ``def this``, and what runs after it."""
+    afterwards: list[_Rest] = []
+    further = cls.template.further_constructors
+    with machine.inside(cls.scope):
+        while further:
+            definitions = [cls.template.constructor, *(constructor.delegation for constructor in further)]
+            overloads = [Overload(make_function(machine, node), implicits) for node, implicits in definitions]
+            fitting = fitting_overloads(ScalaMethod(overloads), *arguments)
+            if len(fitting) != 1:
+                machine.findings.warn("It is not known which constructor is called, so only one was followed.")
+            if not fitting or fitting[0] is overloads[0]:
+                break
+            position = overloads.index(fitting[0]) - 1
+            delegation, body = further[position]
+            variables = implicit_arguments(machine, delegation.implicits)
+            variables |= _constructor_arguments(machine, delegation.function, arguments)
+            afterwards.insert(0, _Rest(body, variables))
+            arguments = call_method(machine, ScalaMethod(fitting[:1]), *arguments)
+            further = further[:position]  # It may call only those before it.
+    return arguments, afterwards
 
 
 def _constructor_arguments(machine: Machine, constructor: ast.FunctionDef, arguments: Arguments) -> dict[str, Value]:
@@ -220,7 +208,7 @@ def _constructor_arguments(machine: Machine, constructor: ast.FunctionDef, argum
 def _inherit_from_library(machine: Machine, instance: ScalaInstance, parent: Value) -> None:
     name = parent.name if isinstance(parent, Unknown) else ""
     if name == "App":
-        instance.names["args"] = _command_line(machine)
+        instance.names["args"] = command_line(machine)
     if name not in _MARKERS:
         instance.has_outside_parent = True
     if is_unknown_code(machine, parent):
@@ -273,57 +261,12 @@ def follow_callbacks_of(machine: Machine, instance: ScalaInstance, argument: Val
     try:
         for method in list(instance.names.values()):
             for overload in method.overloads if isinstance(method, ScalaMethod) else ():
-                args = [argument] * len(_parameter_types(overload))
+                args = [argument] * len(parameter_types(overload))
                 machine.maybe(partial(call_method, machine, ScalaMethod([overload]), args, {}))
     finally:
         instance.has_outside_parent = True
 
 
-def _command_line(machine: Machine) -> Value:
+def command_line(machine: Machine) -> Value:
     argv = sys_argv(machine)
     return CommandLine(argv[1:]) if isinstance(argv, list) else argv
-
-
-def run_main(machine: Machine) -> None:
-    """Run the object that the job's ``--class`` names, or else each one that can be a program."""
-    objects = [cls for name, cls in machine.scope.names.items() if name.startswith(_OBJECT)]
-    programs = [cls for cls in objects if _may_be_program(machine, cls, set())]
-    wanted = (machine.arguments or {}).get("class", "").rpartition(".")[2]
-    if wanted:
-        programs = [cls for cls in objects if cls.template.name == wanted]
-    has_definitions = any(name.startswith((_OBJECT, _CLASS)) for name in machine.scope.names)
-    machine.findings.line = 0
-    if not programs and wanted:
-        machine.findings.warn("The job's --class is not an object of the script, so its code is not at hand.")
-    elif not programs and has_definitions and not machine.findings.uses.count:  # A notebook's code needs no main.
-        machine.findings.warn("The script has no object with a main method, so nothing in it was followed.")
-    for cls in programs:
-        uses_before = machine.findings.uses.count
-        try:
-            _run_program(machine, cls)
-        except Jump as jump:
-            if jump.kind == "raise" or machine.findings.uses.count == uses_before:
-                machine.findings.warn("With these arguments the program stops early, so the rest was not followed.")
-
-
-def _may_be_program(machine: Machine, cls: ScalaClass, seen: set[ScalaClass]) -> bool:
-    """Tell whether an object has a ``main``, or may inherit one."""
-    if "main" in cls.template.method_names:
-        return True
-    seen.add(cls)
-    for parent in cls.template.parents:
-        named = machine.evaluate(parent.name)
-        if parent_class := class_named_by(named):
-            if parent_class not in seen and _may_be_program(machine, parent_class, seen):
-                return True
-        elif is_unknown_code(machine, named) or (isinstance(named, Unknown) and named.name == "App"):
-            return True
-    return False
-
-
-def _run_program(machine: Machine, cls: ScalaClass) -> None:
-    for program in leaves([force(machine, machine.scope.names[cls.template.name])]):
-        if isinstance(program, Instance) and "main" in program.names:
-            machine.call(program.names["main"], [_command_line(machine)])
-        elif isinstance(program, ScalaInstance):
-            follow_callbacks_of(machine, program, Unknown())

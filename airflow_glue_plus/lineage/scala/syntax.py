@@ -40,6 +40,8 @@ def parse_scala(script: str, findings: Findings) -> list[ast.stmt]:
     if root.has_error:
         message = "The script has a syntax error, so only the code around it was read."
         findings.warn(message, line_of(_first_error(root)))
+    for conversion in definitions.implicit_conversions(root):  # Only the types say where it is applied.
+        findings.warn("An implicit conversion is not followed. An implicit class is.", line_of(conversion))
     try:
         body = _ScalaRewriter(definitions.by_name_parameters(root)).statements(children(root))
     except RecursionError:

@@ -153,6 +153,32 @@ def test_a_file_as_an_editor_saves_it():
     assert summary(extract(script.encode(), "scala")) == "glue:d.a ->"
 
 
+LOAD = "class Load(table: String) {\n%s\nGlueApp.read(table) }\n"
+JOINS = 'def this(a: String, b: String) = this(a + "_" + b)'
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        (LOAD % JOINS + '---\nnew Load("a", "b"); new Load("c")', "glue:d.a_b glue:d.c ->"),
+        (LOAD % JOINS + 'object Daily extends Load("a", "b")\n---\nDaily', "glue:d.a_b ->"),
+        (
+            LOAD % (JOINS + '\ndef this(n: Int) { this("a", s"$n"); GlueApp.read(table + n) }') + "---\nnew Load(1)",
+            "glue:d.a_1 glue:d.a_11 ->",
+        ),
+        (LOAD % 'def this(n: Int) = this("a")' + "---\nnew Load(df.first.get(0))", "? -> !"),
+        ('implicit def named(name: String): DataFrame = read(name)\nval frame: DataFrame = "a"', "-> !"),
+        ('object Table { implicit def named(name: String) = new Table(name) }\n---\nread("a")', "glue:d.a -> !"),
+        ('implicit def formats(implicit zone: String): Formats = null\nread("a")', "glue:d.a ->"),
+        ('import org.apache.spark.sql._\n---\nSparkLoader.run("a")', "? ->"),
+        ("import java.util._\n---\nnew Loader(spark).run()", "? ->"),
+        ('import java.text._\nimport org.apache.spark.ml.feature._\n---\nnew SimpleDateFormat("y"); new PCA', "->"),
+    ],
+)
+def test_constructors_conversions_and_undefined_classes_are_followed_or_reported(script, expected):
+    assert summary(follow_scala(script)) == expected
+
+
 def test_a_long_row_of_operators_costs_no_stack():
     assert summary(follow_scala("read(" + " + ".join(['""'] * 2000) + ' + "a")')) == "glue:d.a ->"
 

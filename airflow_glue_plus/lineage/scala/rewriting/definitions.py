@@ -10,6 +10,7 @@ from airflow_glue_plus.lineage.scala.rewriting.control import variable_pattern
 from airflow_glue_plus.lineage.scala.rewriting.expressions import call_with
 from airflow_glue_plus.lineage.scala.rewriting.nodes import (
     Form,
+    FurtherConstructor,
     MethodDefinition,
     Parent,
     Rewriter,
@@ -40,15 +41,27 @@ def is_hoisted(node: Node) -> bool:
     return node.type in (*TEMPLATES, "function_definition") or has_modifier(node, "lazy")
 
 
-def by_name_parameters(root: Node) -> dict[str, set[tuple[int, int]]]:
-    """Return ``Rewriter.by_name`` for a whole script."""
-    found: dict[str, set[tuple[int, int]]] = {}
+def _all_methods(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
         node = pending.pop()
         pending += node.named_children
-        if node.type != "function_definition":
-            continue
+        if node.type == "function_definition":
+            yield node
+
+
+def implicit_conversions(root: Node) -> Iterator[Node]:
+    """Yield each ``implicit def`` that takes a value. One that takes only implicit ones converts nothing."""
+    for node in _all_methods(root):
+        takes_value = any(children(given) and not _are_implicit(given) for given in _parameter_lists(node))
+        if takes_value and has_modifier(node, "implicit"):
+            yield node
+
+
+def by_name_parameters(root: Node) -> dict[str, set[tuple[int, int]]]:
+    """Return ``Rewriter.by_name`` for a whole script."""
+    found: dict[str, set[tuple[int, int]]] = {}
+    for node in _all_methods(root):
         for number, parameters in enumerate(_parameter_lists(node)):
             for position, parameter in enumerate(children(parameters)):
                 if field_text(parameter, "type").startswith("=>"):
@@ -81,6 +94,10 @@ def _parameter_lists(node: Node) -> list[Node]:
     return [child for child in children(node) if child.type in ("parameters", "class_parameters")]
 
 
+def _are_implicit(parameters: Node) -> bool:
+    return any(child.type == "implicit" for child in parameters.children)
+
+
 def _signature(rewriter: Rewriter, parameters: Iterable[Node]) -> ast.arguments:
     """Return parameters with the names of their types as annotations. A default is followed when it is used."""
     result = signature([])
@@ -103,7 +120,7 @@ def _method(rewriter: Rewriter, node: Node, body: ast.expr) -> MethodDefinition:
     explicit = []
     implicits = {}
     for parameters in _parameter_lists(node):
-        if any(child.type == "implicit" for child in parameters.children):
+        if _are_implicit(parameters):
             for parameter in children(parameters):
                 implicits[field_text(parameter, "name")] = type_name(parameter.child_by_field_name("type"))
         else:
@@ -125,8 +142,7 @@ def methods(rewriter: Rewriter, nodes: list[Node]) -> list[ast.stmt]:
             value: ast.expr = block(rewriter.statements(children(body)))
         else:
             value = rewriter.whole(body)
-        if field_text(node, "name") != "this":
-            definitions.append(_method(rewriter, node, value))
+        definitions.append(_method(rewriter, node, value))
     return [at(nodes[0], ast.Expr(form(nodes[0], Form.METHODS, quoted(definitions))))]
 
 
@@ -146,12 +162,26 @@ def _parents(rewriter: Rewriter, parts: list[Node]) -> list[Parent]:
     return parents
 
 
+def _further_constructor(rewriter: Rewriter, node: Node) -> FurtherConstructor:
+    body = node.child_by_field_name("body") or node
+    first, *rest = (children(body) if body.type in ("block", "indented_block") else []) or [body]
+    given = first.child_by_field_name("arguments")
+    if given and field_text(first, "function") == "this":
+        arguments = call_with(rewriter, first, ast.Name(Form.ARGUMENTS), given, set())
+    else:
+        arguments = form(first, Form.ARGUMENTS, form(first, Form.NOT_READ, ast.Constant("constructor")))
+    return FurtherConstructor(_method(rewriter, node, arguments), rewriter.statements(rest))
+
+
 def _template(rewriter: Rewriter, node: Node, kind: str, parents: list[Parent]) -> Template:
     members = [part for part in children(child_of_type(node, "template_body")) if part.type != "self_type"]
+    constructors = [member for member in members if field_text(member, "name") == "this"]
+    members = [member for member in members if member not in constructors]
     return Template(
         name=field_text(node, "name"),
         kind=kind,
         constructor=_method(rewriter, node, ast.Constant(None)),
+        further_constructors=[_further_constructor(rewriter, member) for member in constructors],
         parents=parents,
         method_names=[field_text(member, "name") for member in members if member.type == "function_definition"],
         definitions=rewriter.statements(member for member in members if is_hoisted(member)),

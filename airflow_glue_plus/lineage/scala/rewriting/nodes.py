@@ -51,6 +51,15 @@ class MethodDefinition(NamedTuple):
     implicits: dict[str, str]
 
 
+class FurtherConstructor(NamedTuple):
+    """A ``def this``."""
+
+    #: Returns the arguments of the ``this(...)`` with which it starts, as a list and a dict.
+    delegation: MethodDefinition
+    #: The statements after that.
+    body: list[ast.stmt]
+
+
 class Parent(NamedTuple):
     """A type after ``extends`` or ``with``."""
 
@@ -67,6 +76,7 @@ class Template(NamedTuple):
     kind: str
     #: Returns nothing. Only its parameters matter.
     constructor: MethodDefinition
+    further_constructors: list[FurtherConstructor]
     parents: list[Parent]
     method_names: list[str]
     #: The statements that define methods, classes, objects and lazy values, and all the others.

@@ -17,6 +17,7 @@ from functools import partial
 from airflow_glue_plus.lineage.datasets.connectors import connector_target, named_connector
 from airflow_glue_plus.lineage.datasets.findings import Findings, Target
 from airflow_glue_plus.lineage.datasets.spark_catalogs import spark_table
+from airflow_glue_plus.lineage.datasets.switches import switched
 from airflow_glue_plus.lineage.datasets.targets import (
     FILE_FORMATS,
     S3_URL_START,
@@ -93,7 +94,11 @@ def server_of(findings: Findings, options: NamingOptions) -> DatabaseServer:
         endpoint = replace(endpoint, platform=stated)
     if endpoint.platform == "oracle" and _is_oracle_dsn(options.get("url", "")):
         endpoint = endpoint_in(_as_oracle_url(options["url"])).filled_from(endpoint)
-    return DatabaseServer(findings, _endpoint_in_options(options).filled_from(endpoint), connection)
+    endpoint = switched(_endpoint_in_options(options).filled_from(endpoint), options)
+    server = DatabaseServer(findings, endpoint, connection)
+    for statement in options.get("session_settings", "").split(";"):
+        server = server.after(statement.strip()) or server
+    return server
 
 
 def _is_oracle_dsn(text: str) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from airflow_glue_plus.lineage.datasets.findings import Findings, Gap, Target
 from airflow_glue_plus.lineage.datasets.targets import DatabaseServer, NamingOptions, catalog_table, endpoint_in
 from airflow_glue_plus.lineage.endpoint import Endpoint
-from airflow_glue_plus.lineage.values.holes import is_known_text
+from airflow_glue_plus.lineage.values.holes import hole, is_known_text
 from airflow_glue_plus.lineage.values.kinds import Value
 from airflow_glue_plus.lineage.values.text import as_text
 
@@ -37,6 +37,17 @@ def catalog_options(session: Mapping[str, Value], arguments: Mapping[str, str] |
     """Return the settings of catalogs as text: those of the job's ``--conf``, and over them the script's own."""
     of_job = dict(_SETTING.findall((arguments or {}).get("conf", "")))
     return of_job | {key: as_text(value) for key, value in session.items() if key.startswith(_PREFIX)}
+
+
+def database_after_use(findings: Findings, parts: Sequence[str], is_catalog: bool, options: NamingOptions) -> str:
+    """Return the current database after Spark's ``USE [catalog.]database`` or ``USE catalog``."""
+    implementation = options.get(_PREFIX + parts[0], "")
+    if implementation and not _LAKE_CATALOG.search(implementation):
+        findings.warn("A USE of another store's catalog is not followed. Name the catalog with each table.")
+        return hole("the current catalog")
+    if len(parts) == 1 and (is_catalog or implementation):
+        return "default"
+    return parts[-1]
 
 
 def spark_table(

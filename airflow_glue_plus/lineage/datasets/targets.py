@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from airflow_glue_plus.lineage.datasets.findings import Findings, Gap, Target
+from airflow_glue_plus.lineage.datasets.switches import switch_in, switched
 from airflow_glue_plus.lineage.datasets.use_log import escape_glob
 from airflow_glue_plus.lineage.endpoint import DEFAULT_SCHEMAS, Endpoint
 from airflow_glue_plus.lineage.model import Dataset
@@ -30,6 +31,10 @@ S3_URL_START = re.compile(r"s3[an]?://(?:[^/@]*:[^@]*@)?", re.I)
 _ICEBERG_METADATA = words("snapshots history files manifests partitions refs changes metadata_log_entries")
 _BUCKET = re.compile(r"[\w.-]+|arn:aws[\w:-]+")
 _TEMPLATE_PLACEHOLDER = re.compile(r"\$\{|\{\{|<.*>")
+#: An object's address on the web, with its bucket in the host or in the path.
+_S3_WEB_URL = re.compile(r"https://(?:([\w.-]+)\.)?s3(?:[.-][a-z]+-[a-z-]+\d)?\.amazonaws\.com/([^?]+)")
+#: A version or a signature, whose "?" is no wildcard.
+_S3_PARAMETERS = re.compile(r"\?(versionId|AWSAccessKeyId|X-Amz-[\w-]+)=.*", re.I | re.S)
 _SEGMENT_WITH_WILDCARD = re.compile(r"/[^/]*[*?{\[]")
 #: Anything else may be a piece of SQL or of a connection string, and must not reach the result.
 _PLAIN_NAME = re.compile(r"[^\x00-\x1f;'=<>{}()*]{1,300}")
@@ -62,11 +67,13 @@ def s3_target(url: str, one_object: bool = False, listed: bool = False) -> Targe
     :param listed: Whether the keys that a bucket listing gave may stand for the prefix that was listed.
     """
     url = url.strip()
+    if web := _S3_WEB_URL.match(url):
+        url = "s3://" + "/".join(filter(None, web.groups()))
     scheme = S3_URL_START.match(url)
     if not scheme:
         could_be_in_s3 = HOLE.match(url)
         return gap_for("the path", None, url) if could_be_in_s3 else None
-    name = url[scheme.end() :]
+    name = _S3_PARAMETERS.sub("", url[scheme.end() :])
     glob = None
     has_wildcards = not one_object
     if listed and name.endswith(hole(LISTED_KEYS)):
@@ -145,6 +152,11 @@ class DatabaseServer:
     endpoint: Endpoint
     #: The name of the Glue connection, if the call uses one.
     connection: str | None = None
+
+    def after(self, statement: str) -> DatabaseServer | None:
+        """Return the server as a statement such as ``USE`` leaves it, or None for any other statement."""
+        switch = switch_in(statement, self.endpoint.platform)
+        return replace(self, endpoint=switched(self.endpoint, switch)) if switch else None
 
     def table(self, parts: Sequence[str]) -> Target | None:
         """Return the table that ``[database.][schema.]table`` names here, or None for a system table."""

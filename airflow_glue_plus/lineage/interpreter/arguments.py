@@ -42,8 +42,7 @@ def get_resolved_options(machine: Machine, args: Value, options: Value) -> dict[
     for option in elements(options):
         name = as_text(option)
         if has_hole(name):  # It may ask for any of them.
-            result |= given
-            result[name] = Unknown()
+            result = {name: Unknown()} | result | given  # First, as it replaces none of the others.
             continue
         key = name.replace("-", "_")
         if key not in given and key != "JOB_NAME":

@@ -15,7 +15,12 @@ from airflow_glue_plus.lineage.interpreter.expressions import branch
 from airflow_glue_plus.lineage.interpreter.failures import follow_try
 from airflow_glue_plus.lineage.interpreter.functions import make_function
 from airflow_glue_plus.lineage.interpreter.loops import follow_for, follow_while
-from airflow_glue_plus.lineage.io.unknown_code import check_call, is_unknown_code, report_unknown_code
+from airflow_glue_plus.lineage.io.unknown_code import (
+    check_call,
+    is_unknown_code,
+    report_unknown_code,
+    report_unknown_functions,
+)
 from airflow_glue_plus.lineage.machine import MISSING, Jump, JumpKind, Machine
 from airflow_glue_plus.lineage.values.choices import any_of, without_none
 from airflow_glue_plus.lineage.values.columns import assign_column, leaves_of_text
@@ -149,6 +154,8 @@ def _with(machine: Machine, node: ast.With | ast.AsyncWith) -> None:
         if isinstance(value, Unknown) and value.path == ("contextlib", "suppress"):
             ignore = ast.ExceptHandler(type=None, name=None, body=[ast.Pass(lineno=node.lineno)])
             body = [ast.Try(body, [ignore], [], [], lineno=node.lineno)]
+        if not isinstance(item.context_expr, ast.Call):  # A call has been reported already.
+            report_unknown_functions(machine, [value])
         if isinstance(value, Instance):
             managers.append(value)
             value = machine.call(machine.attribute(value, "__enter__"))

@@ -10,16 +10,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from airflow_glue_plus.lineage.datasets.findings import Gap
 from airflow_glue_plus.lineage.datasets.locate import locate, server_of, store_of
 from airflow_glue_plus.lineage.datasets.spark_catalogs import catalog_settings
+from airflow_glue_plus.lineage.datasets.switches import SWITCH_ROLES, switch_in
 from airflow_glue_plus.lineage.datasets.targets import NamingOptions
 from airflow_glue_plus.lineage.idiom import Action, Idiom
 from airflow_glue_plus.lineage.io.cassandra import run_cql
 from airflow_glue_plus.lineage.io.roles import Roles, bind_roles, naming_options, roles_of
 from airflow_glue_plus.lineage.machine import Machine
+from airflow_glue_plus.lineage.sql.parsing import split_statements
 from airflow_glue_plus.lineage.sql.scripts import (
+    MAX_SQL_LENGTH,
     looks_like_sql,
     read_jdbc_query,
     run_sql,
@@ -42,7 +46,6 @@ _RDDS = frozenset({"parallelize", "rdd", "toJSON"})
 #: Platforms whose clients return a reply with the rows somewhere in it, and no frame.
 _GIVE_REPLIES = ("dynamodb", "kinesis", "kafka", "mongodb")
 _SUBQUERY = re.compile(r"\s*(\(|(select|with)\s)", re.I)
-_SETS_SCHEMA = re.compile(r"\bset\s+(session\s+|local\s+)?(search_path|current_schema)\b[^;]*", re.I)
 _DATABASE_OBJECT = re.compile("cursor|conn|statement|sql", re.I)
 #: In the names that led to a call of ``execute``, what only the clients of SQL databases have.
 _SQL_CLIENT = re.compile(r"cursor|(create|prepare)Statement|sql|engine|conn(ection)?\.execute$", re.I)
@@ -53,7 +56,7 @@ def follow_idiom(machine: Machine, idiom: Idiom, callee: Unknown, args: list[Val
     given = bind_roles(idiom, args, kwargs)
     if idiom.action == "set":
         for role, value in given.items():
-            machine.store(callee.options, role, value)
+            _set_option(machine, callee, role, value)
         return callee.owner  # The builder itself, so that the chain goes on.
 
     roles = _roles_so_far(idiom, callee) | given
@@ -66,6 +69,12 @@ def follow_idiom(machine: Machine, idiom: Idiom, callee: Unknown, args: list[Val
         return Unknown(reason, callee.path, callee.data, options=roles)
     machine.fallible_calls += 1
     return _ACTIONS[idiom.action](machine, roles, callee)
+
+
+def _set_option(machine: Machine, callee: Unknown, role: str, value: Value) -> None:
+    if role in SWITCH_ROLES:  # A run that skips this branch stays where it was.
+        callee.options.setdefault(role, "")
+    machine.store(callee.options, role, value)
 
 
 def note_catalog_settings(machine: Machine, callee: Unknown, args: list[Value]) -> None:
@@ -219,6 +228,10 @@ def _execute_sql(machine: Machine, roles: Roles, callee: Unknown) -> Value:
     has_connection = roles.get("platform") != "jdbc" or _DATABASE_OBJECT.search(".".join(callee.path))
     is_unknown_client = "platform" not in callee.options and not _SQL_CLIENT.search(".".join(callee.path))
     frames = []
+    platform = None
+    batch = roles.get("query")
+    if isinstance(batch, list) and any(switch_in(as_text(query).strip(" \n;"), "jdbc") for query in batch):
+        roles["query"] = ";\n".join(map(as_text, batch))  # The Data API runs a batch in one session.
     for options in naming_options(machine, roles):
         query = options.get("query")
         if query is None or not (has_connection or looks_like_sql(query)):
@@ -235,12 +248,12 @@ def _execute_sql(machine: Machine, roles: Roles, callee: Unknown) -> Value:
         elif callee.name == "read_sql" and re.fullmatch(r"[\w.]+", query):  # It takes a table's name too.
             frames.append(read_rows(machine, roles | {"table": query}))
         else:
-            if setting := _SETS_SCHEMA.search(query):  # It holds for the rest of the connection's life.
-                machine.store(callee.options, "session_settings", setting[0])
-                options = {**options, "session_settings": setting[0]}
             server = server_of(machine.findings, options)
-            run = run_cql if server.endpoint.platform == "cassandra" else run_sql
+            platform = server.endpoint.platform
+            run = run_cql if platform == "cassandra" else run_sql
             frames.append(run(machine, server, query, parameters=as_frame(roles.get("parameters"))))
+    if platform and callee.reason:  # A module or a client of AWS has none, and is no connection.
+        _keep_switches(machine, callee, roles["query"], platform)
 
     frame = either_of(frames)
     if frame and (roles["platform"] == "glue" or callee.name.startswith(("read_", "unload"))):
@@ -248,6 +261,21 @@ def _execute_sql(machine: Machine, roles: Roles, callee: Unknown) -> Value:
     if callee.owner:
         callee.owner.data = frame  # A cursor hands out its last query's rows.
     return Unknown("the result of a query", callee.path, frame, callee.options)
+
+
+def _keep_switches(machine: Machine, callee: Unknown, sql: Value, platform: str) -> None:
+    """Have the connection remember each ``USE`` and its like, which hold for the rest of its life."""
+
+    def value_after(role: str, chosen_sql: Value) -> Value:
+        value = callee.options.get(role, "")
+        for statement in split_statements(as_text(chosen_sql)[:MAX_SQL_LENGTH]):
+            value = switch_in(statement, platform).get(role, value)
+        return value
+
+    for role in SWITCH_ROLES:
+        value = machine.map_choices(partial(value_after, role), sql)
+        if value != callee.options.get(role, ""):
+            _set_option(machine, callee, role, value)
 
 
 def _list(machine: Machine, roles: Roles, callee: Unknown) -> Value:

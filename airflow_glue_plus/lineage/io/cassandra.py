@@ -20,7 +20,7 @@ _SESSION = "connect|openSession|build|withSessionDo"
 CASSANDRA_IDIOMS = (
     Idiom("cluster.Cluster", "open", "contact_points=host", "cassandra"),
     Idiom("Cluster.connect", "open", "keyspace"),
-    Idiom("connect.set_keyspace", "set", "keyspace"),
+    Idiom("connect.set_keyspace", "set", "keyspace=used_database"),
     Idiom("CassandraConnector", "open", "", "cassandra"),
     Idiom("CassandraConnector.apply", "open", "", "cassandra"),
     Idiom("CqlSession.builder", "open", "", "cassandra"),
@@ -44,7 +44,6 @@ _WRITE = re.compile(
     rf"|delete\b[^;]{{0,2000}}?\bfrom)\s+{_TABLE}",
     re.I,
 )
-_USE = re.compile(rf"use\s+{_TABLE}", re.I)
 _MOVES_NO_ROWS = re.compile(r"(create|alter|drop|grant|revoke|list|desc|describe|apply)\b", re.I)
 
 
@@ -60,8 +59,8 @@ def run_cql(machine: Machine, server: DatabaseServer, cql: str, parameters: Fram
             for write in writes:
                 if target := server.table(split_name(write["table"])):
                     findings.write(target, parameters.untraced() if parameters else None)
-        elif _USE.match(statement):
-            findings.warn("CQL's USE is not followed. Name the keyspace with each table, or when connecting.")
+        elif moved := server.after(statement):
+            server = moved
         elif has_hole(statement) and not _MOVES_NO_ROWS.match(statement):
             findings.add_gap(gap_for("the CQL", "cassandra", statement))
         elif not _MOVES_NO_ROWS.match(statement):

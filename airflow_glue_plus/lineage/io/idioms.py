@@ -215,6 +215,8 @@ _DATABASES = [
     Idiom("jaydebeapi.connect", "open", "jclassname=driver url", "jdbc"),
     Idiom("create_engine", "open", "url", "jdbc"),
     Idiom("DriverManager.getConnection", "open", "url", "jdbc"),
+    Idiom("select_db|setCatalog|cmd_init_db", "set", "db=used_database"),
+    Idiom("getConnection.setSchema", "set", "schema=used_schemas"),
     Idiom("extract_jdbc_conf", "open", "connection_name", "jdbc"),
     Idiom(
         "execute|executemany|executeUpdate|executeQuery|prepareStatement|addBatch",

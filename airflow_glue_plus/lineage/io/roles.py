@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from airflow_glue_plus.lineage.datasets.connectors import CONNECTOR_ROLES
 from airflow_glue_plus.lineage.datasets.spark_catalogs import catalog_options
+from airflow_glue_plus.lineage.datasets.switches import SWITCH_ROLES
 from airflow_glue_plus.lineage.datasets.targets import NamingOptions
 from airflow_glue_plus.lineage.idiom import Idiom
 from airflow_glue_plus.lineage.io.idioms import ROLE_OF_NAME
@@ -30,6 +31,7 @@ Roles = dict[str, Value]
 _NAMING_ROLES = (
     (frozenset(ROLE_OF_NAME.values()) - {"frame", "options"})
     | CONNECTOR_ROLES
+    | frozenset(SWITCH_ROLES)
     | words(
         "currentschema "
         "platform name bucket key port region unknown assign subscribepattern firehose clusteridentifier "

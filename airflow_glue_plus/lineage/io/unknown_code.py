@@ -77,7 +77,7 @@ def check_call(machine: Machine, callee: Unknown, given: list[Value]) -> bool:
     if is_unknown_code(machine, callee) or _is_added_to_frames(machine, callee):
         report_unknown_code(machine, name)
         return True
-    if callee.name in _CALL_THEIR_ARGUMENT:
+    if callee.name in _CALL_THEIR_ARGUMENT or origin[:1] in (("atexit",), ("signal",), ("sched",)):
         report_unknown_functions(machine, given)
     is_partiql = origin[:2] == (AWS_CLIENT, "dynamodb") and callee.name.endswith("execute_statement")
     if machine.idioms.match(callee.path) and not is_partiql:

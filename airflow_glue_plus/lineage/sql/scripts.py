@@ -4,7 +4,7 @@ Each statement takes the first of these ways that fits:
 
 1. ``COPY``, ``UNLOAD`` and their like are read by a regular expression, as their options vary too much for a grammar.
 2. Queries and the statements that change rows are parsed, and go to ``statements``.
-3. ``COMMIT``, ``GRANT`` and others that move no rows are passed over.
+3. ``COMMIT``, ``GRANT`` and others that move no rows are passed over, unless another statement is inside.
 4. Anything else gives a warning. If it starts like ``INSERT INTO t``, then ``t`` still counts as an output.
 """
 
@@ -16,6 +16,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from airflow_glue_plus.lineage.datasets.findings import STORED_PROCEDURE, Gap, Target
+from airflow_glue_plus.lineage.datasets.spark_catalogs import catalog_options, database_after_use
 from airflow_glue_plus.lineage.datasets.targets import DatabaseServer, gap_for, s3_target
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.parsing import split_statements
@@ -40,6 +41,17 @@ _MOVES_NO_ROWS = re.compile(
     r"\s*(set|reset|begin|start|commit|end|rollback|abort|vacuum|analy[sz]e|grant|revoke|msck|refresh|show|desc|describe"
     r"|alter|drop|optimize|create|comment|lock|unlock|explain|uncache|declare|repair|clear|generate|savepoint|release"
     r"|call\s+\S*system\.\w+)\b",
+    re.I,
+)
+#: The start of a block of code, and not of a transaction.
+_BLOCK_START = re.compile(
+    r"(?:begin\s++(?!(?:tran|transaction|work|isolation|read|name)\b)(?:(?:try|catch|atomic)\s+)?)+", re.I
+)
+#: T-SQL needs no semicolon after these, and the others take a query.
+_MAY_HOLD_ANOTHER = re.compile(r"(set|begin|commit|end|drop|declare|explain[\s(]+analy[sz]e|alter\s+view)\b", re.I)
+#: A string is matched too, without the group, so that nothing is found in it.
+_INNER_START = re.compile(
+    r"'[^']*'|(?<=[\s=])(?P<start>\(?(?:select|insert|update|delete|merge|truncate|exec|execute|with\s+\w+\s+as)\s)",
     re.I,
 )
 _WRITTEN_TABLE = re.compile(
@@ -71,8 +83,11 @@ def run_sql(
     session = SqlSession(machine, runner, staged or {}, parameters)
     for statement in split_statements(session.hide_holes(sql)):
         statement = _PLACEHOLDER.sub(lambda found: found[1] or PLACEHOLDER_STAND_IN, statement)
-        if isinstance(runner, CatalogEngine):
+        if isinstance(session.runner, CatalogEngine):
             record_upkeep_statement(session, statement)
+        elif moved := session.runner.after(session.restore_holes(statement)):
+            session.runner = moved
+            continue
         result = _follow(session, statement) or result
     return result
 
@@ -120,10 +135,24 @@ def _follow(session: SqlSession, statement: str) -> Frame | None:
             tree = session.parse(_UNKNOWN_CLAUSE.sub(" ", statement))
         if tree is not None:
             return follow_statement(session, tree)
+    elif inner := _inner_statement(statement):
+        return _follow(session, inner)
     elif _MOVES_NO_ROWS.match(statement):
         return None
     _report_unparsed(session, statement)
     return None
+
+
+def _inner_statement(statement: str) -> str:
+    """Return the statement behind a start that moves no rows, as in ``DECLARE c CURSOR FOR SELECT ...``, if any."""
+    if block := _BLOCK_START.match(statement):
+        return statement[block.end() :]
+    if not _MAY_HOLD_ANOTHER.match(statement):
+        return ""
+    for found in _INNER_START.finditer(statement):
+        if found["start"]:
+            return statement[found.start("start") :]
+    return ""
 
 
 def _report_unparsed(session: SqlSession, statement: str) -> None:
@@ -173,8 +202,14 @@ def _rename_table(session: SqlSession, found: re.Match[str]) -> None:
 
 
 def _use_database(session: SqlSession, found: re.Match[str]) -> None:
-    if session.engine == "spark":
-        session.machine.store(session.machine.session, "database", session.name_parts(found[1])[-1])
+    machine = session.machine
+    if session.engine != "spark":  # A server's USE gets here only if more follows it, as T-SQL needs no semicolon.
+        machine.findings.warn("A USE that is not understood was skipped, with the rest of its statement.")
+        return
+    is_catalog = found[1].lower().endswith("catalog")
+    catalogs = catalog_options(machine.session, machine.arguments)
+    database = database_after_use(machine.findings, session.name_parts(found[2]), is_catalog, catalogs)
+    machine.store(machine.session, "database", database)
 
 
 def _call_procedure(session: SqlSession, found: re.Match[str]) -> None:
@@ -193,10 +228,10 @@ _READ_BY_PATTERN = [
         (r"unload\s*\(\s*(?:'(.*)'|(.*))\s*\)\s*to\s+'([^']*)'", _unload),
         (r"copy\s*\(\s*(?:'(.*)'|(.*))\s*\)\s*to\s+(?:'([^']*)')?", _unload),
         (rf"alter\s+table\s+{_NAME}\s+rename\s+to\s+{_NAME}", _rename_table),
-        (rf"use\s+(?!catalog\s|role\s|warehouse\s)(?:database\s+|schema\s+)?{_NAME}", _use_database),
+        (r"use\s+(?:role|warehouse|secondary)\s", lambda session, found: None),
+        (rf"(use(?:\s+(?:database|schema|namespace|catalog))?|set\s+catalog)\s+{_NAME}", _use_database),
         (rf"alter\s+table\s+{_NAME}\s+(?:append\s+from|swap\s+with|exchange\s+partition|switch)\b", _move_rows),
         (r"call\s+\S*system\.(?:add_files|migrate|snapshot|register_table|create_changelog_view)\b", _move_rows),
-        (r"use\s", lambda session, found: None),
         (r"\{?\s*(?:call|exec|execute)\s+(?!\S*system\.)", _call_procedure),
     )
 ]

@@ -20,7 +20,8 @@ from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.parsing import parse_statement
 from airflow_glue_plus.lineage.values.frame import Frame, split_name
 from airflow_glue_plus.lineage.values.holes import HOLE
-from airflow_glue_plus.lineage.values.unknowns import data_in, leaves, reason_of
+from airflow_glue_plus.lineage.values.text import as_text
+from airflow_glue_plus.lineage.values.unknowns import data_in, reason_of
 
 _STAND_IN = re.compile(r"unknown_(\d+)_", re.I)
 _CHARACTERS_PER_STEP = 2
@@ -104,10 +105,11 @@ class SqlSession:
             return self.runner.table(parts)
         if len(parts) == 1 and self.engine == "spark" and (reason := reason_of(*self.machine.views)):
             return Gap(f"the table may be a temporary view, whose name depends on {reason}")
-        # After a USE in an undecided branch there are several.
-        databases = list(leaves([self.runner.database or self.machine.session["database"]]))
+        ways = self.machine.combinations([self.runner.database or self.machine.session["database"]])
+        if len(ways) > 1 and len(parts) == 1:
+            self.machine.findings.warn("The current database depends on a branch, and only one was followed in SQL.")
         catalogs = catalog_options(self.machine.session, self.machine.arguments)
-        return spark_table(self.machine.findings, parts, databases[-1], catalogs)
+        return spark_table(self.machine.findings, parts, as_text(ways[-1].values[0]), catalogs)
 
     def read(self, parts: list[str]) -> Frame:
         """Return the rows of a view or table, and record a table as an input."""

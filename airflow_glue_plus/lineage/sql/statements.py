@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from airflow_glue_plus.lineage.datasets.findings import Gap
 from airflow_glue_plus.lineage.datasets.layouts import TableLayout
+from airflow_glue_plus.lineage.datasets.targets import FILE_FORMATS
 from airflow_glue_plus.lineage.sql.queries import Ctes, QueryTracer
 from airflow_glue_plus.lineage.sql.session import SqlSession
 from airflow_glue_plus.lineage.values.frame import Frame, FrameColumn
@@ -135,12 +137,20 @@ def _create(session: SqlSession, tracer: QueryTracer, create: exp.Expr, ctes: Ct
     temporary = is_cache or create.find(exp.TemporaryProperty) is not None
     if temporary and location and not frame:  # A view over files.
         frame = session.read([session.restore_holes(location)])
+    elif temporary and not frame and _is_over_connector(create):
+        frame = session.machine.findings.read(Gap("a temporary view's connector is not followed in SQL"))
     elif temporary and columns and not frame:
         frame = Frame(tuple(map(FrameColumn, columns)))
     elif not (temporary or frame):
         session.machine.findings.layouts[session.target(name)] = _layout(create, columns)
     if frame or not is_cache:  # Without a query, CACHE TABLE makes nothing new.
         _make_table(session, name, frame, temporary, location)
+
+
+def _is_over_connector(create: exp.Expr) -> bool:
+    """Tell whether a view is made like ``USING jdbc OPTIONS (...)``."""
+    source = create.find(exp.FileFormatProperty)
+    return source is not None and source.name.lower() not in FILE_FORMATS
 
 
 def _layout(create: exp.Expr, columns: list[str]) -> TableLayout:

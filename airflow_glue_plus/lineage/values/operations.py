@@ -11,6 +11,7 @@ import ast
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 
 from airflow_glue_plus.lineage.values.choices import any_of, choose
 from airflow_glue_plus.lineage.values.columns import record_items, subscript_column, subscript_frame
@@ -57,6 +58,8 @@ BUILDERS = frozenset({"read", "readStream", "write", "writeStream", "writeTo"})
 MAX_PATH_LENGTH = 8
 
 _MAX_FACTOR_BITS = 128
+#: Only a dict's last keys are searched for an unknown one, so that a look-up stays cheap.
+_MAX_LATER_KEYS = 100
 #: A loop over the characters of a longer string is not followed one by one.
 _MAX_LOOPED_TEXT = 99
 _OPERATORS: dict[type[ast.AST], Callable[[Value, Value], Value]] = {
@@ -225,6 +228,8 @@ def dict_get(mapping: dict[Value, Value], key: Value, default: Value) -> Value:
     """Return ``mapping.get(key, default)``. It is unknown if an unknown key might match."""
     key = dict_key(key)
     if key in mapping:
+        if isinstance(mapping[key], str) and (reason := _why_maybe_replaced(mapping, key)):
+            return any_of([mapping[key], Unknown(reason)])
         return mapping[key]
     reason = reason_of(key, *mapping)
     if not reason:
@@ -234,6 +239,19 @@ def dict_get(mapping: dict[Value, Value], key: Value, default: Value) -> Value:
         return any_of([*mapping.values(), default] if isinstance(default, Function) else mapping.values())
     origin = PICKED_BY_NAME if any(are_handlers) else ()
     return Unknown(reason, data=unknown_from(mapping).data, origin=origin)
+
+
+def _why_maybe_replaced(mapping: dict[Value, Value], key: Value) -> str:
+    """Return the reason of an unknown key that was added after this one and may be the same, as by ``update``."""
+    if not is_known_text(key):
+        return ""
+    for later in islice(reversed(mapping), _MAX_LATER_KEYS):
+        if later == key:
+            break
+        is_unknown = isinstance(later, str) and has_hole(later)
+        if is_unknown and key.startswith(known_start(later)) and key.endswith(known_end(later)):
+            return reason_of(later)
+    return ""
 
 
 def entries_of(value: Value) -> dict[Value, Value]:

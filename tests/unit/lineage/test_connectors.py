@@ -25,7 +25,7 @@ CASES = [
         "-> cassandra:k.a cassandra:k.b",
     ),
     (SESSION + "session.set_keyspace('j'); session.execute('truncate t')", "-> cassandra:j.t"),
-    (SESSION + "session.execute(text); session.execute('USE j')", "? -> !"),
+    (SESSION + "session.execute(text); session.execute('USE j'); session.execute('truncate t')", "? -> cassandra:j.t"),
     ("from cassandra.cqlengine.management import sync_table\nsync_table(model)", "? ->"),
     ("from cassandra.concurrent import execute_concurrent\nexecute_concurrent(session, statements)", "? ->"),
     ("session.execute('SELECT * FROM system.peers')", "? ->"),

@@ -180,3 +180,15 @@ def test_a_last_folder_for_each_run_is_the_folder_above_it(path, names):
         f'spark.range(1).write.parquet(f"s3://lake/{path}")'
     )
     assert ([each.name for each in lineage.outputs], lineage.complete) == (names, bool(names))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "s3://b/k.csv?versionId=3",
+        "https://b.s3.amazonaws.com/k.csv?X-Amz-Signature=a1",
+        "https://s3.eu-west-1.amazonaws.com/b/k.csv",
+    ],
+)
+def test_an_object_is_named_without_its_url_s_parameters(url):
+    assert summary(follow(f"pd.read_csv({url!r})")) == "s3://b/k.csv ->"

@@ -105,3 +105,20 @@ def test_a_view_hides_the_table_of_its_name():
 
 def test_a_bare_name_is_not_guessed_while_a_view_s_name_is_unknown():
     assert summary(follow("spark.table('d.a').createTempView(name); spark.sql('select * from t')")) == "glue:d.a ? ->"
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SET NOCOUNT ON\nINSERT INTO s.t SELECT * FROM s.u", "jdbc:s.u -> jdbc:s.t"),
+        ("BEGIN\nDELETE FROM s.t; END;", "-> jdbc:s.t"),
+        ("BEGIN TRANSACTION\nDELETE FROM s.t; COMMIT", "-> jdbc:s.t"),
+        ("BEGIN load_all(); END;", "-> !"),
+        ("DECLARE c CURSOR FOR SELECT * FROM s.u", "jdbc:s.u ->"),
+        ("SET @m = (SELECT max(a) FROM s.u)", "jdbc:s.u ->"),
+        ("EXPLAIN ANALYZE DELETE FROM s.t", "-> jdbc:s.t"),
+        ("BEGIN; EXPLAIN DELETE FROM s.t; SET a = 'then delete from s.t'; GRANT SELECT ON s.t TO r", "->"),
+    ],
+)
+def test_a_statement_inside_one_that_moves_no_rows_counts(sql, expected):
+    assert summary(follow(f"cursor.execute({sql!r})")) == expected

@@ -169,3 +169,15 @@ def test_a_walk_down_a_known_tree_goes_to_its_end():
     for name in names: spark.table('d.' + name)
     """
     assert summary(follow(script)) == "glue:d.a glue:d.b glue:d.c glue:d.e ->"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import acme, atexit; atexit.register(acme.flush)",
+        "import acme\nwith acme.session: pass",
+        "spark.sql(\"CREATE TEMPORARY VIEW v USING jdbc OPTIONS (url 'jdbc:mysql://h/d', dbtable 't')\")",
+    ],
+)
+def test_work_without_a_plain_call_is_reported(script):
+    assert summary(follow(f"spark.table('d.a')\n{script}")) == "glue:d.a ? ->"

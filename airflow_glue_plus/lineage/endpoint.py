@@ -36,6 +36,17 @@ PLATFORMS = {
     "sqlite": ("sqlite", "sqlite3"),
 }
 SPELLINGS = {spelling: platform for platform, spellings in PLATFORMS.items() for spelling in spellings}
+DEFAULT_PORTS = {
+    "postgres": 5432,
+    "mysql": 3306,
+    "mssql": 1433,
+    "oracle": 1521,
+    "redshift": 5439,
+    "mongodb": 27017,
+    "kafka": 9092,
+    "teradata": 1025,
+    "cassandra": 9042,
+}
 DEFAULT_SCHEMAS = {"postgres": "public", "redshift": "public", "mssql": "dbo"}
 #: Platforms whose full names are ``database.table``.
 WITHOUT_SCHEMAS = frozenset({"mysql", "mongodb", "teradata", "clickhouse", "cassandra", "hive"})

@@ -7,21 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from airflow_glue_plus.lineage.endpoint import DEFAULT_PORTS
+
 if TYPE_CHECKING:
     from airflow_glue_plus.aws.client.calls import Aws
     from airflow_glue_plus.lineage import Dataset
 
-DEFAULT_PORTS = {
-    "postgres": 5432,
-    "mysql": 3306,
-    "mssql": 1433,
-    "oracle": 1521,
-    "redshift": 5439,
-    "mongodb": 27017,
-    "kafka": 9092,
-    "teradata": 1025,
-    "cassandra": 9042,
-}
 # Stores that are named by an ARN, and the word for their resources in it.
 ARN_RESOURCES = {"glue": "table", "dynamodb": "table", "kinesis": "stream"}
 # The part of a host name that OpenLineage's convention keeps.

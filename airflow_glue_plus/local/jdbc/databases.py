@@ -10,12 +10,11 @@ from dataclasses import replace
 import duckdb
 import pyarrow as pa
 
-from airflow_glue_plus.lineage.endpoint import Endpoint
+from airflow_glue_plus.lineage.endpoint import DEFAULT_PORTS, Endpoint
 from airflow_glue_plus.local.jdbc import translation
 from airflow_glue_plus.local.jdbc.translation import Translated, quoted
 from airflow_glue_plus.local.protocol.replies import Json, invalid
 
-DEFAULT_PORTS = {"mssql": 1433, "mysql": 3306, "oracle": 1521, "postgres": 5432, "redshift": 5439}
 # These compare text without regard to letter case, unless they are set up otherwise.
 CASE_BLIND = ("mssql", "mysql")
 SEALED = {"enable_external_access": False, "autoinstall_known_extensions": False, "python_enable_replacements": False}

@@ -212,7 +212,7 @@ def _tables(machine: Machine, database: Value, entry: _TableEntry, expression: V
 
 
 def _with_other_keys(known: dict[str, Value]) -> dict[str, Value]:
-    return known | {hole(_GLUE_API): Unknown(_GLUE_API)}
+    return {hole(_GLUE_API): Unknown(_GLUE_API)} | known  # First, as they replace none of the known ones.
 
 
 def _table_entry(database: str, name: str, location: str) -> dict[str, Value]:

@@ -6,6 +6,8 @@ Nothing here changes a file. For the partitions that pass a filter, see ``readin
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from decimal import MAX_PREC, Context, Decimal
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from airflow_glue_plus.aws import storage
@@ -57,6 +59,31 @@ def _as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value)
+
+
+def in_one_spelling(table: Table, values: Sequence[str]) -> PartitionValues:
+    """Return values so that equal ones compare equal, as ``01`` and ``1`` are for a key of numbers."""
+    keys = table.definition.get("PartitionKeys") or ()
+    return tuple(respelt(key.get("Type", ""), text) or text for key, text in zip(keys, values, strict=False))
+
+
+def respelt(hive_type: str, text: str) -> str | None:
+    """Return a partition's value in its plainest spelling, or None if it is not of its key's type."""
+    kind = hive_type.lower().partition("(")[0]
+    if text == NULL_PARTITION:
+        return text
+    try:
+        if kind in ("tinyint", "smallint", "int", "integer", "bigint"):
+            return str(int(text))
+        if kind in ("decimal", "float", "double"):
+            return f"{Decimal(text).normalize(Context(prec=MAX_PREC)):f}"
+        if kind == "date":
+            return date(*map(int, text.split("-"))).isoformat()  # Hive also takes 2026-1-5.
+        if kind == "timestamp":
+            return str(datetime.fromisoformat(text))
+    except (ValueError, TypeError, ArithmeticError):
+        return None
+    return text.lower() if kind == "boolean" else text
 
 
 def default_location(table: Table, values: PartitionValues) -> str:

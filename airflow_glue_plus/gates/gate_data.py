@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from airflow_glue_plus.aws.client.calls import Aws
+from airflow_glue_plus.aws.client.failures import explained
+from airflow_glue_plus.catalog.partitions import list_partitions
 from airflow_glue_plus.errors import needs_extra
 from airflow_glue_plus.gates.audit.base import Audit
 from airflow_glue_plus.gates.rows_file import RowsFile
 from airflow_glue_plus.quality.gate import QualityGate
-from airflow_glue_plus.stored import StateStore
 
 if TYPE_CHECKING:
     from airflow_glue_plus.catalog.catalog import Catalog
@@ -30,11 +31,9 @@ class GateData:
         task_instance: str,
         *,
         catalog: Callable[[], Catalog],
-        task_store: Callable[[], StateStore],
     ) -> None:
         self.catalog = catalog
         self.task_instance = task_instance
-        self.task_store = task_store
         self._aws = aws
         self._gate = gate
 
@@ -49,7 +48,7 @@ class GateData:
         if gate.branch is not None:
             with needs_extra("iceberg", "branch="):
                 from airflow_glue_plus.gates.audit.branch import BranchAudit
-            return BranchAudit(self.catalog().table(gate.table), gate.branch, gate.chosen_rows, self.task_store())
+            return BranchAudit(self.catalog().table(gate.table), gate.branch, gate.chosen_rows)
         return None
 
     @cached_property
@@ -60,5 +59,10 @@ class GateData:
             return None
         file = RowsFile(self._aws.s3, gate.failed_rows, gate.table, self.task_instance)
         file.check_outside(gate.location)
-        file.check_outside(self.catalog().table(gate.table).location)
+        table = self.catalog().table(gate.table)
+        file.check_outside(table.location)
+        if table.partition_keys:  # Published ones lie outside the table's folder.
+            with explained(f"the partitions of {table.name}"):
+                for partition in list_partitions(table):
+                    file.check_outside(table.as_stored(partition).location)
         return file

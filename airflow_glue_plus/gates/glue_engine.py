@@ -23,6 +23,7 @@ from airflow_glue_plus.quality.gate import QualityGate
 from airflow_glue_plus.quality.options import split_table
 from airflow_glue_plus.quality.report import FailedRows, Report, Status
 from airflow_glue_plus.quality.stored import Stored
+from airflow_glue_plus.stored import StateStore
 
 
 class SentRules(Stored):
@@ -58,9 +59,9 @@ class GlueEngine(GateEngine):
     run ends.
     """
 
-    def __init__(self, aws: Aws, gate: QualityGate, owner: GateOwner, data: GateData) -> None:
+    def __init__(self, aws: Aws, gate: QualityGate, owner: GateOwner, data: GateData, task_store: StateStore) -> None:
         super().__init__(aws, gate, owner, data)
-        self._task_store = data.task_store()
+        self._task_store = task_store
         self._scratch = ScratchTables(aws, split_table(gate.table)[0], gate.catalog_id, data.task_instance)
         self._uses_scratch = gate.location is not None or gate.failed_rows is not None
         self._run_id: str | None = None

@@ -1,7 +1,6 @@
 """Audit, publish and failed rows in real task runs, and the sensors of a daily pipeline."""
 
 import io
-import json
 import threading
 import uuid
 from datetime import UTC, datetime
@@ -113,7 +112,7 @@ def test_only_files_that_pass_become_the_partition(run_dag, local_glue, shop, en
     assert [(event.source_task_id, event.extra) for event in asset_events(dag.dag_id)] == [("good", extra)]
     said = caplog.text + "".join(capfd.readouterr())
     assert "To go back, set its location to s3://lake/orders/day=2026-01-05/" in said
-    assert SECRET not in said + json.dumps([result.xcoms, asset_state()])
+    assert SECRET not in said + str([result.xcoms, asset_state()])
 
     calls = local_glue.calls()
     policy = airflow_policy(dag)

@@ -119,7 +119,8 @@ def _encode(
     files: list[_NewFile] = []
     targets: dict[PartitionValues, Table] = {}
     for chunk in chunks(fitted(table, data, table.schema), _CHUNK_BYTES):
-        for values, rows in _by_partition(table, chunk):
+        for own_spelling, rows in _by_partition(table, chunk):
+            values = layout.as_registered(own_spelling)
             if values not in targets:
                 targets[values] = layout.target(values)
                 _check_writable(targets[values])

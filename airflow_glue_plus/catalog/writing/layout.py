@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -56,6 +57,25 @@ class WriteLayout:
         for values, stored in self._existing.items():
             if kind == "append" or self._is_inside(stored):
                 self._kept[values] = stored
+
+    def as_registered(self, values: PartitionValues) -> PartitionValues:
+        """Return the values as the catalog spells them, if it has that partition: ``01`` for the month 1."""
+        spellings = self._spellings.get(partitions.in_one_spelling(self._table, values), [values])
+        if len(spellings) == 1:
+            return spellings[0]
+        if self._kind == "overwrite_partitions":
+            raise UnsupportedError(
+                f"{self._table.name} has one partition twice, as {list(spellings[0])} and {list(spellings[1])}, and "
+                "the rows of one would stay. Remove one of the two."
+            )
+        return values
+
+    @cached_property
+    def _spellings(self) -> dict[PartitionValues, list[PartitionValues]]:
+        found = defaultdict(list)
+        for values in self._existing:
+            found[partitions.in_one_spelling(self._table, values)].append(values)
+        return found
 
     def target(self, values: PartitionValues) -> Table:
         """Return the table with the location and the format settings that a partition's new files get."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.quality.report import Report
@@ -17,7 +18,8 @@ class AuditError(InputError):
     """Data cannot be published, however good it is: it changed while it was judged, or the table has newer data."""
 
 
-class PublishingRun(NamedTuple):
+@dataclass(frozen=True)
+class PublishingRun:
     """The DAG run that publishes. Its times say whether its data is newer than another's."""
 
     dag_id: str

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import logging
-from typing import ClassVar
+from operator import attrgetter
 
 from pyiceberg.table import Table as IcebergTable
-from pyiceberg.table.update import AssertCurrentSchemaId, AssertTableUUID
+from pyiceberg.table.update import AssertCurrentSchemaId, AssertTableUUID, SetPropertiesUpdate
 
 from airflow_glue_plus.catalog.formats.iceberg.appends import wait_for_turn
 from airflow_glue_plus.catalog.formats.iceberg.branches import (
@@ -22,10 +22,8 @@ from airflow_glue_plus.catalog.formats.iceberg.tables import CONFLICTS, open_tab
 from airflow_glue_plus.catalog.registry import format_of
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.gates.audit.base import Audit, AuditError, PublishingRun
-from airflow_glue_plus.quality import state_store
+from airflow_glue_plus.gates.audit.record import MainMove, MainMoves
 from airflow_glue_plus.quality.report import Report
-from airflow_glue_plus.quality.stored import Stored
-from airflow_glue_plus.stored import StateStore
 
 log = logging.getLogger(__name__)
 
@@ -33,25 +31,14 @@ log = logging.getLogger(__name__)
 _RETRIES = 6
 
 
-class MainMove(Stored):
-    """What a task is about to do. Its retry then knows the move for its own, even if main has gone further since."""
-
-    noun: ClassVar[str] = "record of a move of main"
-    key: ClassVar[str] = "glue_plus.quality_move"
-
-    snapshot_id: str
-    replaced: str | None
-
-
 class BranchAudit(Audit):
     """The latest snapshot of a branch, or those of its rows that pass a filter."""
 
-    def __init__(self, table: Table, branch: str, row_filter: str | None, task_store: StateStore) -> None:
+    def __init__(self, table: Table, branch: str, row_filter: str | None) -> None:
         format_of(table).on_branch(table, branch)  # Refuses a table of another format.
         self._table = table
         self._branch = branch
         self._row_filter = row_filter
-        self._task_store = task_store
         self._iceberg = self._open()
         self._snapshot_id = head_of(self._iceberg, branch)
         self.judged = str(self._snapshot_id)
@@ -66,53 +53,80 @@ class BranchAudit(Audit):
         self._check_same(self._open())
 
     def check_publishable(self, run: PublishingRun) -> None:
-        if not self._is_published(self._iceberg):
+        if not self._is_published(self._iceberg, run):
             self._check_main(self._iceberg)
             self._check_all_changes_are_judged()
+            self._check_not_stale(run)
 
     def publish(self, run: PublishingRun) -> str | None:
         with working_on(self._table):
             for attempt in range(_RETRIES + 1):
                 try:
-                    self._move_main(self._open())
+                    replaced = self._move_main(self._open(), run)
                     break
                 except CONFLICTS:
                     if attempt == _RETRIES:
                         raise
                     wait_for_turn(attempt)
-        move = self._own_move()
-        replaced = move.replaced if move else None
         log.info("Main of %s has snapshot %s, of the branch %r.", self._table.name, self.judged, self._branch)
         if replaced:
             log.info("Nothing was deleted. To go back, call Iceberg's rollback_to_snapshot with %s.", replaced)
         return replaced
 
-    def _move_main(self, iceberg: IcebergTable) -> None:
-        if self._is_published(iceberg):
-            return
+    def _move_main(self, iceberg: IcebergTable, run: PublishingRun) -> str | None:
+        """Move main, unless an earlier call did. Return the snapshot that it had before."""
+        if self._is_published(iceberg, run):
+            earlier = self._earlier_move(iceberg)
+            return earlier.replaced if earlier else None
         self._check_same(iceberg)
         self._check_main(iceberg)
         main_id = iceberg.metadata.current_snapshot_id
-        move = MainMove(snapshot_id=self.judged, replaced=None if main_id is None else str(main_id))
-        state_store.write(self._task_store, MainMove.key, move.to_dict())
+        replaced = None if main_id is None else str(main_id)
+        move = MainMove(snapshot_id=self.judged, replaced=replaced, rows=self._row_filter, run=run)
         unchanged = (
             AssertTableUUID(uuid=self._iceberg.metadata.table_uuid),
             AssertCurrentSchemaId.model_validate({"current-schema-id": iceberg.metadata.current_schema_id}),
             stands_at(MAIN, main_id),
             stands_at(self._branch, self._snapshot_id),
         )
-        iceberg.catalog.commit_table(iceberg, unchanged, (moving(MAIN, find_branch(iceberg, MAIN), self._snapshot_id),))
+        updates = (
+            moving(MAIN, find_branch(iceberg, MAIN), self._snapshot_id),
+            SetPropertiesUpdate(updates=MainMoves.of(iceberg.properties).adding(move)),
+        )
+        iceberg.catalog.commit_table(iceberg, unchanged, updates)
+        return replaced
 
-    def _is_published(self, iceberg: IcebergTable) -> bool:
+    def _is_published(self, iceberg: IcebergTable, run: PublishingRun) -> bool:
+        """Tell whether main is at the snapshot, or has gone on from it after a run for this date published it."""
         main_id = iceberg.metadata.current_snapshot_id
         if main_id == self._snapshot_id:
             return True
-        return self._own_move() is not None and self._snapshot_id in _ancestry(iceberg, main_id)
+        earlier = self._earlier_move(iceberg)
+        is_own = earlier is not None and earlier.run.covers == run.covers
+        return is_own and self._snapshot_id in _ancestry(iceberg, main_id)
 
-    def _own_move(self) -> MainMove | None:
-        stored = state_store.read(self._task_store.get, MainMove.key)
-        move = None if stored is None else MainMove.from_dict(stored)
-        return move if move and move.snapshot_id == self.judged else None
+    def _earlier_move(self, iceberg: IcebergTable) -> MainMove | None:
+        moves = MainMoves.of(iceberg.properties).moves
+        return next((move for move in reversed(moves) if move.snapshot_id == self.judged), None)
+
+    def _check_not_stale(self, run: PublishingRun) -> None:
+        """Refuse a branch that an old run has made anew from main, and that replaces what a newer run published."""
+        main_id = self._iceberg.metadata.current_snapshot_id
+        of_same_rows = [move for move in MainMoves.of(self._iceberg.properties).moves if move.rows == self._row_filter]
+        if main_id is None or not of_same_rows:
+            return
+        # As for files: a whole table goes by the run's date, and a partition by when the run was due.
+        order = attrgetter("due" if self._row_filter else "covers")
+        last = max((move.run for move in of_same_rows), key=order)
+        if order(last) <= order(run):
+            return
+        on_main = self._scan(main_id, self._row_filter).file_versions()
+        kept = on_main & self._scan(self._snapshot_id, self._row_filter).file_versions()
+        if on_main and not kept:  # A backfill that adds its own day to the table is fine.
+            raise AuditError(
+                f"The branch {self._branch!r} would replace newer data in {self._table.name}, from run {last.run_id} "
+                f"of DAG {last.dag_id}. To publish it anyway, trigger a new run that judges it."
+            )
 
     def _check_same(self, iceberg: IcebergTable) -> None:
         branch = find_branch(iceberg, self._branch)
@@ -126,6 +140,11 @@ class BranchAudit(Audit):
     def _check_main(self, iceberg: IcebergTable) -> None:
         """Refuse a move that would take a commit away from main."""
         main_id = iceberg.metadata.current_snapshot_id
+        if self._snapshot_id in _ancestry(iceberg, main_id):
+            raise AuditError(
+                f"Main of {self._table.name} has moved on from the branch {self._branch!r}, which has nothing that "
+                "main lacks. If a job was to write to that branch, check that it did not write to main instead."
+            )
         if main_id is not None and main_id not in _ancestry(iceberg, self._snapshot_id):
             raise AuditError(
                 f"Main of {self._table.name} has moved to snapshot {main_id} since the branch {self._branch!r} was "

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +12,10 @@ from airflow_glue_plus.catalog import entries, partitions
 from airflow_glue_plus.catalog.spark_entries import is_placeholder
 from airflow_glue_plus.catalog.table import Partition, Table, TableNotFoundError
 from airflow_glue_plus.errors import InputError
-from airflow_glue_plus.paths.hive import NULL_PARTITION, partition_path
+from airflow_glue_plus.paths.hive import partition_path
 
 Entry = Mapping[str, Any]
 
-_INTEGER_TYPES = ("tinyint", "smallint", "int", "integer", "bigint")
 # Hive, Spark and crawlers count a folder's rows and files, and query planners believe them.
 _STATISTICS = ("numrows", "numfiles", "rawdatasize", "totalsize", "column_stats_accurate", "spark.sql.statistics.")
 _CRAWLED_STATISTICS = ("recordcount", "objectcount", "sizekey", "averagerecordsize")
@@ -31,9 +29,9 @@ class Destination:
             example = dict.fromkeys(table.partition_keys, "...")
             raise InputError(f"{table.name} has partitions, so say which one the files are: partition={example}.")
         self.table = table
-        self._wanted = self._normalised(partitions.as_values(table, partition))
+        self._wanted = partitions.in_one_spelling(table, partitions.as_values(table, partition))
         for key, value in zip(table.definition.get("PartitionKeys") or (), self._wanted, strict=True):
-            if _read_as(key.get("Type", "string"), value) is None:
+            if partitions.respelt(key.get("Type", ""), value) is None:
                 raise InputError(
                     f"The partition key {key['Name']} of {table.name} is a {key['Type']}, unlike {value!r}."
                 )
@@ -105,27 +103,9 @@ class Destination:
     def _values(self) -> list[str]:
         """The values as the catalog spells them. If it has ``month=01``, adding ``month=1`` would double the rows."""
         for partition in self._listed:
-            if self._normalised(partition["Values"]) == self._wanted:
+            if partitions.in_one_spelling(self.table, partition["Values"]) == self._wanted:
                 return list(partition["Values"])
-        return self._wanted
-
-    def _normalised(self, values: Sequence[str]) -> list[str]:
-        keys = self.table.definition.get("PartitionKeys") or ()
-        return [_read_as(key.get("Type", "string"), value) or value for key, value in zip(keys, values, strict=False)]
-
-
-def _read_as(hive_type: str, text: str) -> str | None:
-    """Return a value as Hive would spell it, or None if it is not of its key's type."""
-    if text == NULL_PARTITION:
-        return text
-    try:
-        if hive_type.lower() in _INTEGER_TYPES:
-            return str(int(text))
-        if hive_type.lower() == "date":
-            return date.fromisoformat(text).isoformat()
-    except ValueError:
-        return None
-    return text
+        return list(self._wanted)
 
 
 def as_input(table: Table, entry: Entry) -> Any:

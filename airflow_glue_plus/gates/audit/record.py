@@ -1,6 +1,6 @@
-"""The record of a publication, and the rule for which of two runs has the newer data.
+"""The records of publications, and the rule for which of two runs has the newer data.
 
-The record is a parameter of the partition or the table. It is stored by the call that publishes, so a retry can tell
+A record is a parameter of the partition or the table. It is stored by the call that publishes, so a retry can tell
 from the catalog alone whether that call went through.
 """
 
@@ -13,9 +13,40 @@ from typing import Any, ClassVar
 
 from airflow_glue_plus.errors import InputError
 from airflow_glue_plus.gates.audit.base import PublishingRun
-from airflow_glue_plus.quality.stored import Stored
+from airflow_glue_plus.quality.stored import Stored, Value
 
 PARAMETER = "glue_plus.published"
+MOVES_PROPERTY = "glue_plus.published_branches"
+#: How many moves of main an Iceberg table remembers. Its properties are in every version of its metadata.
+MOVES_KEPT = 50
+
+
+class MainMove(Value):
+    """One publication of a branch."""
+
+    snapshot_id: str
+    replaced: str | None
+    """Main's snapshot before it."""
+    rows: str | None
+    """The condition on the rows that were judged, or None for all."""
+    run: PublishingRun
+
+
+class MainMoves(Stored):
+    """The latest publications of an Iceberg table's branches, oldest first. It is a property of the table."""
+
+    noun: ClassVar[str] = "record of published branches"
+
+    moves: tuple[MainMove, ...] = ()
+
+    @classmethod
+    def of(cls, properties: Mapping[str, str]) -> MainMoves:
+        stored = _stored_in(properties, MOVES_PROPERTY)
+        return cls() if stored is None else cls.from_dict(stored)
+
+    def adding(self, move: MainMove) -> dict[str, str]:
+        """Return the property with one more move."""
+        return {MOVES_PROPERTY: json.dumps(MainMoves(moves=(*self.moves, move)[-MOVES_KEPT:]).to_dict())}
 
 
 class Publication(Stored):
@@ -36,13 +67,8 @@ class Publication(Stored):
     @classmethod
     def of(cls, entry: Mapping[str, Any] | None) -> Publication | None:
         """Return the record in a partition or a table as Glue gives it, if it has one."""
-        text = (entry or {}).get("Parameters", {}).get(PARAMETER)
-        if text is None:
-            return None
-        try:
-            return cls.from_dict(json.loads(text))
-        except json.JSONDecodeError:
-            raise InputError(f"The parameter {PARAMETER} in the catalog is not what a gate wrote. Remove it.") from None
+        stored = _stored_in((entry or {}).get("Parameters", {}), PARAMETER)
+        return None if stored is None else cls.from_dict(stored)
 
     def is_by(self, run: PublishingRun) -> bool:
         return (self.dag_id, self.run_id) == (run.dag_id, run.run_id)
@@ -64,3 +90,10 @@ class Publication(Stored):
         if self.covers < run.covers:
             return False  # Of two runs at once, the later one may well have written its files first.
         return (written, self.covers) > (run_written, run.covers)
+
+
+def _stored_in(parameters: Mapping[str, str], name: str) -> Any:
+    try:
+        return json.loads(parameters.get(name, "null"))
+    except json.JSONDecodeError:
+        raise InputError(f"The table's parameter {name} is not what a gate wrote. Remove it.") from None

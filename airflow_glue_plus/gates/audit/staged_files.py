@@ -10,15 +10,16 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from airflow_glue_plus.aws.client.calls import Aws
 from airflow_glue_plus.aws.client.faults import CallError
-from airflow_glue_plus.aws.storage import DataFile, list_data_files
+from airflow_glue_plus.aws.storage import DataFile, has_objects, list_data_files
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.discovery.table_facts import TableFacts
-from airflow_glue_plus.errors import InputError, UnsupportedError
+from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
 from airflow_glue_plus.gates.audit.base import Audit, AuditError, PublishingRun
 from airflow_glue_plus.gates.audit.destination import Destination, Entry
 from airflow_glue_plus.gates.audit.record import PARAMETER, Publication
@@ -69,6 +70,11 @@ class StagedFiles(Audit):
                 f"The partitions of {self._table.name} are projected, so Athena takes no notice of the catalog's and "
                 "none can be published. Turn projection off, or use an Iceberg table and branch=."
             )
+        if self._is_parquet:
+            with needs_extra("tables", "Publishing Parquet files"):
+                import pyarrow  # noqa: F401
+        if crawler := self._table.properties.get("updated_by_crawler"):
+            log.warning("If the crawler %r runs again, it may point %s back at its files.", crawler, self.destination)
         for other in self.destination.other_partitions():
             other_location = self._table.as_stored(other).location
             if _overlap(self.location, other_location):
@@ -77,10 +83,12 @@ class StagedFiles(Audit):
                     f"{self.location} would be in two partitions. {_OWN_FOLDER}"
                 )
         entry = self.destination.entry()
-        if entry is not None and not self._is_published(entry):
+        # An empty folder is left to the rules, which say that there are no rows.
+        if entry is not None and self._files and not self._is_published(entry):
             self._check_replaceable(entry, run)
 
     def publish(self, run: PublishingRun) -> str | None:
+        self._aws.persist(self._check_readable)
         replaced = self._aws.persist(lambda: self._publish_once(run))
         way_back = f"To go back, set its location to {replaced}" if replaced else "To go back, drop the partition."
         log.info("Published %s as %s. Nothing was deleted. %s", self.location, self.destination, way_back)
@@ -91,6 +99,23 @@ class StagedFiles(Audit):
                 f"that was not judged. Clear this task to judge it. {way_back}"
             )
         return replaced
+
+    def _check_readable(self) -> None:
+        """Refuse what may pass every rule, and yet is not data for this table."""
+        if not self._files and not has_objects(self._table.clients.s3, self.location):
+            raise AuditError(
+                f"There is no folder {self.location}, so it does not replace {self.destination}. Check the location. "
+                "To publish no rows, have the job leave an empty file there, such as _SUCCESS."
+            )
+        if self._is_parquet:
+            from airflow_glue_plus.gates.audit.parquet_types import check_types
+
+            self.check_unchanged()  # Or a file that has gone would be a failed call.
+            check_types(self._table, self._files)
+
+    @property
+    def _is_parquet(self) -> bool:
+        return "parquet" in (self._table.serde or self._table.properties.get("classification", "")).lower()
 
     def _publish_once(self, run: PublishingRun) -> str | None:
         """Point the entry at the files, unless an earlier call did. Return the location that it had before."""
@@ -107,7 +132,7 @@ class StagedFiles(Audit):
             log.warning("The files at %s were visible before they were judged. %s", self.location, _OWN_FOLDER)
             replaced = earlier.replaced if earlier else replaced
         self.check_unchanged()
-        record = Publication(location=self.location, digest=self.judged, replaced=replaced, **run._asdict())
+        record = Publication(location=self.location, digest=self.judged, replaced=replaced, **asdict(run))
         try:
             self.destination.point(entry, self.location, {PARAMETER: json.dumps(record.to_dict())})
         except CallError:

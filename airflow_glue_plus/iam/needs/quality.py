@@ -136,13 +136,15 @@ class GateNeeds(TableReaderNeeds[work.EvaluatesRules]):
         gate = self.work.gate
         table = self._table(as_text(gate.table))
         if gate.location is not None and gate.engine == "glue":
-            # The files are only listed, to see whether they change, and which of two folders is the newer.
+            # The files are listed, to see whether they change, and which of two folders is the newer.
             folders = [self._staging or as_text(gate.location)]
             if gate.publish and self.policy.knows(table.name):
                 folders += self.grants.table_folders(table, write=False)
             for folder in folders:
                 if self.policy.knows(folder):
                     self.policy.allow(may.LIST_BUCKETS, without_scheme(folder).partition("/")[0])
+            if gate.publish:  # Parquet's footers are read too.
+                self.grants.folder(folders[0], write=False)
         if not gate.publish:
             return
         is_partition = gate.location is not None and gate.partition != EMPTY

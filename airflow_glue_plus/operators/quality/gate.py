@@ -295,7 +295,6 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
                 self._rendered_gate(context),
                 task_instance_name(context),
                 catalog=lambda: self._tables.catalog,
-                task_store=lambda: task_store(context),
             )
         return self._try_data
 
@@ -325,7 +324,7 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
 
     def _glue_engine(self, context: Context) -> GlueEngine:
         owner = GateOwner(self.dag_id, self.task_id, settings.stage())
-        return GlueEngine(self._aws, self._rendered_gate(context), owner, self._data(context))
+        return GlueEngine(self._aws, self._rendered_gate(context), owner, self._data(context), task_store(context))
 
     @cached_property
     def _runs(self) -> EvaluationRuns:

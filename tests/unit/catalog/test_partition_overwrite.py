@@ -181,3 +181,23 @@ def test_a_branch_keeps_its_retention_and_what_is_no_branch_is_refused(lake):
             lake.catalog.write(f"db.{table}", arrow(OLD), branch=branch)
     with pytest.raises(InputError, match=r"has no branch 'adit'.*audit"):
         ids(lake, branch="adit")
+
+
+@pytest.mark.parametrize(
+    ("key_type", "spelling", "value"),
+    [
+        (pa.int32(), "01", 1),
+        (pa.date32(), "2026-1-5", date(2026, 1, 5)),
+        (pa.decimal128(9, 2), "1.5", Decimal("1.50")),
+        (pa.bool_(), "TRUE", True),
+        (pa.timestamp("us"), "2026-01-05 10:30:00.0", datetime.fromisoformat("2026-01-05T10:30")),
+    ],
+    ids=str,
+)
+def test_a_partition_that_another_tool_spelt_otherwise_is_the_one_replaced(lake, key_type, spelling, value):
+    create(lake, "parquet", [], key_type)
+    lake.partition([spelling], "s3://lake/t/theirs/", "parquet")
+    lake.catalog.write("db.t", arrow([(1, value)], key_type))
+    overwrite(lake, [(2, value)], key_type)
+    listed = lake.glue.get_partitions(DatabaseName="db", TableName="t")["Partitions"]
+    assert ([each["Values"] for each in listed], len(lake.objects())) == ([[spelling]], 1)

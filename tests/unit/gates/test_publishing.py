@@ -21,11 +21,12 @@ from airflow_glue_plus.catalog.catalog import Catalog
 from airflow_glue_plus.dqdl import parse
 from airflow_glue_plus.errors import GluePlusError, InputError
 from airflow_glue_plus.gates.audit.base import AuditError, PublishingRun
-from airflow_glue_plus.gates.audit.branch import BranchAudit, MainMove
-from airflow_glue_plus.gates.audit.record import PARAMETER, Publication
+from airflow_glue_plus.gates.audit.branch import BranchAudit
+from airflow_glue_plus.gates.audit.record import PARAMETER, MainMoves, Publication
 from airflow_glue_plus.gates.audit.staged_files import StagedFiles
 from airflow_glue_plus.gates.audit.stand_in import create_stand_in
 from airflow_glue_plus.gates.audit.turns import Turn, taking_turns
+from airflow_glue_plus.gates.gate_data import GateData
 from airflow_glue_plus.gates.glue_engine import RunData
 from airflow_glue_plus.gates.tables import TableEvaluator
 from airflow_glue_plus.quality.gate import QualityGate
@@ -51,7 +52,7 @@ class Store(dict):
 
 class Lake:
     def __init__(self, server, aws):
-        self.server, self.aws, self.store = server, aws, Store()
+        self.server, self.aws = server, aws
         self.s3, self.glue = server.client("s3", direct=True), server.client("glue", direct=True)
         self.s3.create_bucket(Bucket="lake")
         self.direct = Catalog(self.glue, self.s3)
@@ -71,7 +72,7 @@ class Lake:
         return StagedFiles(self.aws, self.catalog.table(f"db.{name}"), location, partition)
 
     def branch(self, name="t", row_filter=None, branch="audit"):
-        return BranchAudit(self.catalog.table(f"db.{name}"), branch, row_filter, self.store)
+        return BranchAudit(self.catalog.table(f"db.{name}"), branch, row_filter)
 
     def write(self, number, name="t", on_day=2, **options):
         self.direct.write(f"db.{name}", pa.table({"id": [number], "day": [on_day]}), **options)
@@ -306,8 +307,7 @@ def test_a_branch_that_changed_is_not_published_and_another_branch_does_not_matt
     lake.write(7)
     assert publish(lake.branch(), run_of(5)) == replaced  # a retry, or a clear, after main has gone on
     assert lake.ids() == [1, 2, 7, 8, 9]
-    lake.store.clear()
-    with pytest.raises(AuditError, match="has moved"):  # another task, whose job wrote nothing to the branch
+    with pytest.raises(AuditError, match="did not write to main instead"):  # another day, whose job missed the branch
         publish(lake.branch(), run_of(6))
 
 
@@ -408,7 +408,7 @@ def test_options_that_do_not_go_together(options, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("publication", Publication), ("main-move", MainMove), ("turn", Turn), ("run-data", RunData)]
+    ("name", "kind"), [("publication", Publication), ("main-moves", MainMoves), ("turn", Turn), ("run-data", RunData)]
 )
 def test_stored_formats_open(name, kind):
     sample = json.loads((FORMATS / f"quality-{name}-v1.json").read_text())
@@ -442,3 +442,42 @@ def test_a_file_that_does_not_fit_is_not_quoted_in_a_report_or_a_log(lake, serde
     assert not report.passed
     assert "staging/a/part" in caplog.text + str(report)
     assert "secret" not in caplog.text + str(report.to_dict())
+
+
+@pytest.mark.parametrize(("row_filter", "mode"), [(None, "overwrite"), ("day = 2", "overwrite_partitions")])
+def test_an_old_run_that_makes_its_branch_anew_may_add_rows_but_not_replace_newer_ones(lake, row_filter, mode):
+    lake.create(format="iceberg")
+    lake.write(6, branch="new", mode=mode)
+    publish(lake.branch(row_filter=row_filter, branch="new"), run_of(6))
+    lake.write(5, branch="old", mode=mode)
+    with pytest.raises(AuditError, match="would replace newer data"):
+        publish(lake.branch(row_filter=row_filter, branch="old"), run_of(5))
+    lake.write(4, branch="backfill")
+    publish(lake.branch(row_filter=row_filter, branch="backfill"), run_of(4))
+    assert lake.ids()[-2:] == [4, 6]
+    lake.write(5, branch="old again", mode=mode)
+    with pytest.raises(AuditError, match="from run run6"):
+        publish(lake.branch(row_filter=row_filter, branch="old again"), run_of(5))
+
+
+def test_what_would_leave_the_table_empty_or_unreadable_is_not_published(lake):
+    lake.create()
+    lake.s3.put_object(Bucket="lake", Key="staging/cut/part.parquet", Body=b"PAR1 and no more")
+    for location, message in [
+        ("s3://lake/staging/typo/", "There is no folder"),
+        (lake.stage("staging/text", "9"), "has the column 'id' as string, and db.t as int64"),
+        ("s3://lake/staging/cut/", "not a whole Parquet file"),
+    ]:
+        with pytest.raises(AuditError, match=message):
+            publish(lake.files(location, day="2"), run_of(31))
+    assert lake.ids() == [1, 2]
+    publish(lake.files(lake.stage("staging/empty", name="_SUCCESS"), day="3"), run_of(31))
+
+
+@pytest.mark.parametrize("folder", ["s3://lake/t/bad/", "s3://lake/staging/a/bad/", "s3://lake/staging/b/"])
+def test_failed_rows_never_go_where_they_would_be_read_as_data(lake, folder):
+    lake.create()
+    publish(lake.files(lake.stage("staging/a", 9), day="2"), run_of(5))
+    gate = QualityGate("db.t", rules="Rules = [RowCount > 0]", location="s3://lake/staging/b/", failed_rows=folder)
+    with pytest.raises(InputError, match="bad rows would join that data"):
+        assert GateData(lake.aws, gate, "task", catalog=lambda: lake.catalog).rows_file

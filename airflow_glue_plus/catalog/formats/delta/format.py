@@ -24,6 +24,7 @@ from airflow_glue_plus.catalog.formats.delta.log import (
     schema_of,
     storage_options,
     working_on,
+    writing,
 )
 from airflow_glue_plus.catalog.formats.delta.scan import DeltaScan
 from airflow_glue_plus.catalog.formats.delta.written_partitions import WrittenPartitions
@@ -61,7 +62,7 @@ class DeltaFormat(TableFormat):
     def create_with_rows(self, table: Table, data: pa.RecordBatchReader) -> None:
         schema = _with_zoned_timestamps(table.schema)
         with _spooled(table, data, schema, table.partition_keys) as rows, creation.claimed(table) as claim_id:
-            with working_on(table):
+            with working_on(table), writing():
                 from deltalake import CommitProperties, write_deltalake
 
                 write_deltalake(
@@ -103,7 +104,7 @@ class DeltaFormat(TableFormat):
             write_id = uuid.uuid4().hex
             first_version = delta.version() + 1  # The earliest that this write can get.
             try:
-                with working_on(table):
+                with working_on(table), writing():
                     marked = CommitProperties(custom_metadata={WRITE_ID: write_id})
                     if mode == "append":
                         write_deltalake(delta, rows, mode="append", commit_properties=marked)

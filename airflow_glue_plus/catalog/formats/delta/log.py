@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from contextlib import AbstractContextManager
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 WRITE_ID = "gluePlusWriteId"
 #: What a message asks for, where the installed deltalake is not ``is_recent()``.
 NEWER_DELTALAKE = "deltalake 1.7 or later"
+_ONE_WRITER = threading.Lock()
 _COMMIT_OR_CHECKPOINT = re.compile(r"/(?P<version>\d{20})\.(json|checkpoint[^/]*\.(json|parquet))$")
 
 
@@ -62,6 +64,11 @@ def storage_options(table: Table) -> dict[str, str]:
 def working_on(table: Table) -> AbstractContextManager[None]:
     """Return a context in which deltalake's errors are raised as our own."""
     return delta_access.explaining(table.name, table.location)
+
+
+def writing() -> AbstractContextManager[object]:
+    """Return the context for a write. An older deltalake hangs if several threads of one process write at once."""
+    return nullcontext() if is_recent() else _ONE_WRITER
 
 
 def reader_features(table: Table, version: int) -> set[str]:

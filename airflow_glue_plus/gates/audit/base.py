@@ -18,6 +18,10 @@ class AuditError(InputError):
     """Data cannot be published, however good it is: it changed while it was judged, or the table has newer data."""
 
 
+class PublishedUnjudgedError(AuditError):
+    """Data changed in the instant in which it was published, so readers see what was not judged."""
+
+
 @dataclass(frozen=True)
 class PublishingRun:
     """The DAG run that publishes. Its times say whether its data is newer than another's."""

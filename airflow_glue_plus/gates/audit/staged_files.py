@@ -20,7 +20,7 @@ from airflow_glue_plus.aws.storage import DataFile, has_objects, list_data_files
 from airflow_glue_plus.catalog.table import Table
 from airflow_glue_plus.discovery.table_facts import TableFacts
 from airflow_glue_plus.errors import InputError, UnsupportedError, needs_extra
-from airflow_glue_plus.gates.audit.base import Audit, AuditError, PublishingRun
+from airflow_glue_plus.gates.audit.base import Audit, AuditError, PublishedUnjudgedError, PublishingRun
 from airflow_glue_plus.gates.audit.destination import Destination, Entry
 from airflow_glue_plus.gates.audit.record import PARAMETER, Publication
 from airflow_glue_plus.paths.hive import is_seen_from, partition_values
@@ -94,7 +94,7 @@ class StagedFiles(Audit):
         log.info("Published %s as %s. Nothing was deleted. %s", self.location, self.destination, way_back)
         # No call can both check the files and publish them.
         if self._digest(self._list(self.location)) != self.judged:
-            raise AuditError(
+            raise PublishedUnjudgedError(
                 f"The files at {self.location} changed just as they were published, so {self.destination} has data "
                 f"that was not judged. Clear this task to judge it. {way_back}"
             )

@@ -19,7 +19,7 @@ from airflow_glue_plus.compat.sdk import AirflowTaskTimeout, SkipMixin
 from airflow_glue_plus.compat.state import task_store
 from airflow_glue_plus.dag_file import loading_folder
 from airflow_glue_plus.errors import AwsError, GluePlusError, InputError, RunFailedError
-from airflow_glue_plus.gates.audit.base import Audit, AuditError
+from airflow_glue_plus.gates.audit.base import Audit, AuditError, PublishedUnjudgedError
 from airflow_glue_plus.gates.engine import GateEngine, GateOwner
 from airflow_glue_plus.gates.gate_data import GateData
 from airflow_glue_plus.gates.glue_engine import GlueEngine
@@ -243,15 +243,15 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
         """Return this try's verdict, which is made on first use."""
         if self._try_verdict is None:
             # Unlike its value, a template is the same in every run, and so names a mapped gate's instance best.
-            is_text = isinstance(self._written_filter, str)
+            instance_filter = self._written_filter
+            if not isinstance(instance_filter, str):
+                instance_filter = self.partition_filter or _as_filter(self.partition)
             self._try_verdict = Verdict(
                 self,
                 context,
                 engine=self.engine,
                 ruleset_name=self.ruleset_name if self.rules is None else None,
-                instance_filter=self._written_filter
-                if is_text
-                else self.partition_filter or _as_filter(self.partition),
+                instance_filter=instance_filter,
                 announces=self.announces_pass,
             )
         return self._try_verdict
@@ -284,7 +284,8 @@ class GlueQualityGateOperator(GlueBaseRunOperator, SkipMixin):
                     raise RunFailedError("The task was killed, so nothing was published.")
                 replaced = audit.publish(publishing_run(context))
         except AuditError as error:
-            return report.without_verdict(str(error))
+            is_visible = isinstance(error, PublishedUnjudgedError)
+            return report.without_verdict(str(error)).model_copy(update={"published": is_visible})
         return report.model_copy(update={"published": True, "replaced": replaced})
 
     def _data(self, context: Context) -> GateData:

@@ -20,7 +20,7 @@ from airflow_glue_plus.aws.runs.quality_runs import EvaluationRuns
 from airflow_glue_plus.catalog.catalog import Catalog
 from airflow_glue_plus.dqdl import parse
 from airflow_glue_plus.errors import GluePlusError, InputError
-from airflow_glue_plus.gates.audit.base import AuditError, PublishingRun
+from airflow_glue_plus.gates.audit.base import AuditError, PublishedUnjudgedError, PublishingRun
 from airflow_glue_plus.gates.audit.branch import BranchAudit
 from airflow_glue_plus.gates.audit.record import PARAMETER, MainMoves, Publication
 from airflow_glue_plus.gates.audit.staged_files import StagedFiles
@@ -481,3 +481,12 @@ def test_failed_rows_never_go_where_they_would_be_read_as_data(lake, folder):
     gate = QualityGate("db.t", rules="Rules = [RowCount > 0]", location="s3://lake/staging/b/", failed_rows=folder)
     with pytest.raises(InputError, match="bad rows would join that data"):
         assert GateData(lake.aws, gate, "task", catalog=lambda: lake.catalog).rows_file
+
+
+def test_a_file_that_arrives_during_the_publishing_call_is_never_green(lake, monkeypatch):
+    lake.create()
+    audit = lake.files(lake.stage("staging/a", 9), day="2")
+    point = audit.destination.point
+    monkeypatch.setattr(audit.destination, "point", lambda *args: (point(*args), lake.stage("staging/a", 8, name="x")))
+    with pytest.raises(PublishedUnjudgedError, match="To go back, set its location to s3://lake/t/day=2/"):
+        audit.publish(run_of(5))

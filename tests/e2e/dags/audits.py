@@ -1,0 +1,18 @@
+"""Gates that publish one partition, each run from a folder of its own."""
+
+from airflow_glue_plus import GlueQualityGateOperator
+from airflow_glue_plus.compat.sdk import DAG
+
+for engine in ("worker", "glue"):
+    with DAG(f"audit_{engine}", schedule=None):
+        GlueQualityGateOperator(
+            task_id="gate",
+            table="shop.sales",
+            rules='Rules = [IsComplete "id"]',
+            engine=engine,
+            role="Quality",
+            deferrable=True,
+            location="s3://glue-plus-demo/staging/{{ dag_run.conf.folder }}/",
+            partition={"day": "monday"},
+            publish=True,
+        )

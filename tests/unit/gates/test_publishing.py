@@ -272,7 +272,7 @@ def test_what_cannot_be_held_back_or_published_is_refused_by_name(lake):
         ("t", "s3://lake/t/day=1/", {"day": "1"}, "cannot be held back"),
         ("t", "s3://lake/staging/split/", {"day": "3"}, "Give that partition's own folder"),
         ("flat", staged, {"day": "3"}, "has no partition key 'day'"),
-        ("flat", "s3://lake/flat/new/", {}, "cannot be held back"),
+        ("flat", lake.stage("flat/new", 9), {}, "cannot be held back"),
         ("ice", staged, {}, "give branch="),
         ("delta", staged, {"day": "3"}, "keeps its own list of files"),
         ("projected", staged, {"day": "3"}, "are projected"),

@@ -36,7 +36,9 @@ CONSTRAINTS ?= ../shared/mwaa/constraints-$(VERSION).txt
 EXTRAS ?= tables quality iceberg delta scala openlineage $(if $(filter 2.11.0,$(VERSION)),,datahub)
 # pyenv's, whose shim fails unless that version is the chosen one. Otherwise uv finds or fetches one.
 PYTHON312 ?= $(lastword 3.12 $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/3.12*/bin/python))
-TESTS ?= tests/test_installed.py tests/unit/compat tests/dags $(LIBRARY_TESTS) $(SCHEDULER_TESTS)
+TESTS ?= tests/test_installed.py tests/unit/compat $(DAG_TESTS) $(LIBRARY_TESTS) $(SCHEDULER_TESTS)
+# DAGS="run_job crawler" chooses some files of tests/dags, beside those on what differs between versions.
+DAG_TESTS = $(if $(DAGS),$(patsubst %,tests/dags/test_%.py,amazon_provider run_dag state versions $(DAGS)),tests/dags)
 # What depends most on the versions of pydantic, boto3 and the data libraries.
 LIBRARY_TESTS = tests/unit/catalog/test_lakehouse.py tests/unit/catalog/test_library_internals.py \
 	tests/unit/catalog/test_filter_meaning.py::test_iceberg_columns_that_were_added_widened_or_renamed \

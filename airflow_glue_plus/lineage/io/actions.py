@@ -19,6 +19,7 @@ from airflow_glue_plus.lineage.datasets.switches import SWITCH_ROLES, switch_in
 from airflow_glue_plus.lineage.datasets.targets import NamingOptions
 from airflow_glue_plus.lineage.idiom import Action, Idiom
 from airflow_glue_plus.lineage.io.cassandra import run_cql
+from airflow_glue_plus.lineage.io.oracle import oracle_roles
 from airflow_glue_plus.lineage.io.roles import Roles, bind_roles, naming_options, roles_of
 from airflow_glue_plus.lineage.machine import Machine
 from airflow_glue_plus.lineage.sql.parsing import split_statements
@@ -59,6 +60,8 @@ def follow_idiom(machine: Machine, idiom: Idiom, callee: Unknown, args: list[Val
             _set_option(machine, callee, role, value)
         return callee.owner  # The builder itself, so that the chain goes on.
 
+    if idiom.action == "open" and idiom.platform == "oracle":
+        given = oracle_roles(machine, given)
     roles = _roles_so_far(idiom, callee) | given
     if idiom.platform == "jdbc":  # That says no more than "some database", so it yields to what a connection knows.
         roles = {"platform": "jdbc"} | roles

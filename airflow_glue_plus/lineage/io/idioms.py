@@ -201,7 +201,6 @@ _DRIVERS = {
     "pymysql|MySQLdb|mariadb": "mysql",
     "mysql.connector": "mysql",
     "pymssql": "mssql",
-    "oracledb|cx_Oracle": "oracle",
     "redshift_connector": "redshift",
     "snowflake.connector": "snowflake",
     "teradatasql": "teradata",
@@ -211,6 +210,13 @@ _DRIVERS = {
 }
 _DATABASES = [
     *(Idiom(f"{driver}.connect|Connection|DB", "open", "dsn=url", platform) for driver, platform in _DRIVERS.items()),
+    Idiom(
+        "oracledb|cx_Oracle.connect|Connection|create_pool|SessionPool",
+        "open",
+        "user password dsn=url mode min max increment sid=database",
+        "oracle",
+    ),
+    Idiom("oracledb|cx_Oracle.makedsn", "open", "host port sid=database service_name=database"),
     Idiom("pg8000.native|dbapi.connect|Connection", "open", "", "postgres"),
     Idiom("jaydebeapi.connect", "open", "jclassname=driver url", "jdbc"),
     Idiom("create_engine", "open", "url", "jdbc"),

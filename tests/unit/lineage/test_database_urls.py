@@ -138,6 +138,35 @@ def test_what_is_set_beside_the_url_or_at_run_time(script, expected):
     assert summary(follow(script)) == expected
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "oracledb.connect(user='u', password='p', dsn='db/shop')",
+        "oracledb.connect(user='u', password='p', dsn='//db:1521/shop')",
+        "oracledb.connect(user='u', password='p', dsn='tcps://db/shop')",
+        "oracledb.connect(user='u', password='p', dsn='(DESCRIPTION=(ADDRESS=(HOST=db))(CONNECT_DATA=(SID=shop)))')",
+        "oracledb.connect(user='u', password='p', host='db', sid='shop')",
+        "oracledb.connect(dsn='u/p@db/shop')",
+        "oracledb.connect('u/p@db/shop')",
+        "oracledb.create_pool(user='u', password='p', dsn='db/shop').acquire()",
+        "cx_Oracle.connect('u', 'p', 'db/shop', cx_Oracle.SYSDBA)",
+        "cx_Oracle.connect('u', 'p', cx_Oracle.makedsn('db', 1521, 'shop'))",
+        "cx_Oracle.connect(user='u', password='p', dsn=cx_Oracle.makedsn('db', 1521, service_name='shop'))",
+        "cx_Oracle.SessionPool('u', 'p', 'db/shop', 1, 4, 1).acquire()",
+    ],
+)
+def test_each_way_to_connect_to_oracle_keeps_the_host_and_the_service(call):
+    lineage = follow(f"import oracledb, cx_Oracle\n{call}.cursor().execute('truncate table s.t')")
+
+    assert (summary(lineage), lineage.outputs[0].host) == ("-> oracle:shop.s.t", "db")
+
+
+def test_a_password_is_not_taken_for_an_oracle_service():
+    lineage = follow("import oracledb\noracledb.connect(dsn='scott/tiger').cursor().execute('truncate table s.t')")
+
+    assert (summary(lineage), lineage.outputs[0].host) == ("-> oracle:s.t", None)
+
+
 def test_openlineage_gets_the_driver_s_default_port():
     [table] = read("jdbc:teradata://h/DATABASE=d").inputs
     assert openlineage_name(table, Home("aws", "r", "1")) == ("teradata://h:1025", "d.t")

@@ -256,8 +256,9 @@ class ScalaInterpreter(Interpreter):
         ):
             return
         has_wildcards = any(scope.star_imports for scope in self.scope.chain())
-        is_given_frame = any(isinstance(value, Frame) and value.flavor != "record" for value in leaves(given))
-        may_be_in_jar = is_given_frame or (names.is_in_a_package(self) and not has_wildcards)
+        may_be_imported = has_wildcards and spark.is_named_like_a_function_of_columns(callee.name)
+        is_given_data = any(spark.is_frame_or_session(value) for value in leaves(given))
+        may_be_in_jar = is_given_data or (names.is_in_a_package(self) and not may_be_imported)
         if may_be_in_jar and not (self.idioms.match(callee.path) or self.user_idioms.ignores(callee.path)):
             report_unknown_code(self, callee.name)
 

@@ -172,6 +172,10 @@ JOINS = 'def this(a: String, b: String) = this(a + "_" + b)'
         ('implicit def formats(implicit zone: String): Formats = null\nread("a")', "glue:d.a ->"),
         ('import org.apache.spark.sql._\n---\nSparkLoader.run("a")', "? ->"),
         ("import java.util._\n---\nnew Loader(spark).run()", "? ->"),
+        ("run(spark)", "? ->"),
+        ("run(glue)", "? ->"),
+        ('package com.acme\n---\nexportAll("orders")', "? ->"),
+        ('package com.acme\n---\nread("a").agg(countDistinct("id"), to_date(col("at")))', "glue:d.a ->"),
         ('import java.text._\nimport org.apache.spark.ml.feature._\n---\nnew SimpleDateFormat("y"); new PCA', "->"),
     ],
 )

@@ -14,6 +14,7 @@ from airflow_glue_plus.lineage.io.actions import follow_idiom
 from airflow_glue_plus.lineage.io.unknown_code import is_unknown_code
 from airflow_glue_plus.lineage.io.upkeep import record_upkeep_call
 from airflow_glue_plus.lineage.machine import Machine
+from airflow_glue_plus.lineage.values.frame import Frame
 from airflow_glue_plus.lineage.values.kinds import Items, Unknown, Value, words
 from airflow_glue_plus.lineage.values.unknowns import unknown_from
 
@@ -37,6 +38,14 @@ SCALA_IDIOMS = (
 _PROPERTIES = words("write writeStream rdd columns na schema dtypes stat sparkSession sqlContext isStreaming")
 #: Methods that scripts call without parentheses, and whose result is not told by their name alone.
 _CALLED_WITHOUT_PARENTHESES = words("getOrCreate now currentTimeMillis randomUUID break getQuickstartWriteConfigs")
+_FUNCTIONS_IN_CAMEL_CASE = words(
+    "countDistinct sumDistinct approxCountDistinct typedLit callUDF shiftLeft shiftRight shiftRightUnsigned bitwiseNOT "
+    "toDegrees toRadians monotonicallyIncreasingId"
+)
+#: The last names of what gives a session or a context.
+_SESSIONS = words(
+    "GlueContext SparkContext SparkSession SQLContext getSparkSession getOrCreate sparkSession sparkContext"
+)
 _TAKE_SEVERAL_PATHS = words("load csv json orc text textFile")
 #: Hadoop's connector for DynamoDB takes its table from a setting of the job.
 _DYNAMODB_CALLS = {
@@ -62,6 +71,18 @@ def is_property(name: str) -> bool:
 
 def is_always_called(name: str) -> bool:
     return name in _CALLED_WITHOUT_PARENTHESES
+
+
+def is_named_like_a_function_of_columns(name: str) -> bool:
+    """Tell whether ``import functions._`` may bring a name. A team's own functions are mostly in camel case."""
+    return name.islower() or name in _FUNCTIONS_IN_CAMEL_CASE
+
+
+def is_frame_or_session(value: Value) -> bool:
+    """Tell whether a function that is given this value could read or write through it."""
+    if isinstance(value, Frame):
+        return value.flavor != "record"
+    return isinstance(value, Unknown) and value.name in _SESSIONS
 
 
 def call_as_scala(

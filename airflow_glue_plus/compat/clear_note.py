@@ -18,10 +18,13 @@ from airflow_glue_plus.compat.version import AIRFLOW
 COUNTS_EVERY_CLEAR = AIRFLOW >= (3, 2)
 
 _KEY = "glue_plus.cleared"
-_LONGEST_WAIT_SECONDS = 1
+# A signal handler may have interrupted another request to Airflow, for which the note's request would wait forever.
+_SECONDS_IN_SIGNAL_HANDLER = 1
+# Otherwise the task goes on to make requests, and Airflow's channel may not take two at once.
+_SECONDS_OTHERWISE = 30
 
 
-def leave_note_if_cleared(context: Context, stored_key: str) -> None:
+def leave_note_if_cleared(context: Context, stored_key: str, *, in_signal_handler: bool) -> None:
     """Leave a note if the task is being killed for a clear. ``stored_key`` is one that the task's state has by now."""
 
     def leave_note() -> None:
@@ -34,10 +37,9 @@ def leave_note_if_cleared(context: Context, stored_key: str) -> None:
             # To a try that Airflow has archived, the store looks empty and takes no write. So the note is an XCom.
             ti.xcom_push(_KEY, True)
 
-    # This is called by a signal handler, which may have interrupted another request to Airflow and must not wait on it.
     thread = threading.Thread(target=leave_note, name="glue-plus-clear-note", daemon=True)
     thread.start()
-    thread.join(_LONGEST_WAIT_SECONDS)
+    thread.join(_SECONDS_IN_SIGNAL_HANDLER if in_signal_handler else _SECONDS_OTHERWISE)
 
 
 def last_cleared_try(context: Context) -> int | None:

@@ -8,6 +8,7 @@ Airflow: tries, deferral, timeouts and kills. A subclass fills in ``_remote``, a
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -71,6 +72,7 @@ class GlueBaseRunOperator(GlueBaseOperator):
         self._opened: Lifecycle | None = None
         self._opened_in: Context | None = None
         self._killed = False
+        self._gave_up = False
 
     @property
     def _lifecycle(self) -> Lifecycle:
@@ -141,7 +143,9 @@ class GlueBaseRunOperator(GlueBaseOperator):
         lifecycle = self._opened
         if lifecycle is None or self._opened_in is None or lifecycle.abandoned:
             return
-        clear_note.leave_note_if_cleared(self._opened_in, TICKET_KEY)
+        timed_out = isinstance(sys.exception(), AirflowTaskTimeout)  # Airflow calls this while it handles that error
+        in_signal_handler = not (timed_out or self._gave_up)
+        clear_note.leave_note_if_cleared(self._opened_in, TICKET_KEY, in_signal_handler=in_signal_handler)
         if not (self.stop_on_kill and lifecycle.owns_a_run):
             lifecycle.abandon(stop=self.stop_on_kill)
             return
@@ -256,5 +260,6 @@ class GlueBaseRunOperator(GlueBaseOperator):
         ti = context["ti"]
         if ti.try_number > ti.max_tries and self._lifecycle.owns_a_run:
             self._aws.patience = min(self._aws.patience, _LAST_STOP_PATIENCE)
+            self._gave_up = True
             self.on_kill()
         raise error

@@ -1,6 +1,7 @@
 """The job operators in real task runs, against the embedded Glue."""
 
 import json
+import time
 from datetime import date, timedelta
 
 import pytest
@@ -15,6 +16,9 @@ from airflow_glue_plus import (
     PySparkStreamingJob,
     PythonShellJob,
 )
+from airflow_glue_plus.compat import clear_note
+from airflow_glue_plus.compat.sdk import AirflowTaskTimeout
+from airflow_glue_plus.errors import AwsError
 from tests.any_airflow import DAG, task
 
 both_modes = pytest.mark.parametrize("deferrable", [False, True], ids=["blocking", "deferred"])
@@ -245,3 +249,31 @@ def test_resetting_a_bookmark_needs_the_job_but_no_bookmark(run_dag):
     assert result.xcom("deploy") == {"job": "clean", "action": "created", "changes": []}
     assert result.xcom("reset") is False
     assert "finds no job 'claen'" in str(result.errors["typo"])
+
+
+@pytest.mark.parametrize("ending", ["timeout", "denied"])
+def test_a_task_that_gives_up_its_run_makes_one_request_to_airflow_at_a_time(run_dag, local_glue, monkeypatch, ending):
+    local_glue.script_run("clean", hold=True)
+    events = []
+    task_store = clear_note.task_store
+
+    def slow_task_store(context):
+        time.sleep(2)
+        events.append("asked about a clear")
+        return task_store(context)
+
+    class GivingUp(GlueRunJobOperator):
+        def _wait(self, *_):
+            raise AirflowTaskTimeout if ending == "timeout" else AwsError("denied")
+
+        def on_kill(self):
+            super().on_kill()
+            events.append("went on")
+
+    monkeypatch.setattr(clear_note, "task_store", slow_task_store)
+    with DAG("giving_up") as dag:
+        GivingUp(task_id="run", job=spark(), execution_timeout=timedelta(minutes=5))
+
+    assert run_dag(dag).states == {"run": "failed"}
+    assert events == ["asked about a clear", "went on"]
+    assert local_glue.runs("clean")[0]["JobRunState"] in ("STOPPING", "STOPPED")

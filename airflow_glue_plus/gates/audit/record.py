@@ -46,7 +46,9 @@ class MainMoves(Stored):
 
     def adding(self, move: MainMove) -> dict[str, str]:
         """Return the property with one more move."""
-        return {MOVES_PROPERTY: json.dumps(MainMoves(moves=(*self.moves, move)[-MOVES_KEPT:]).to_dict())}
+        moves = (*self.moves, move)
+        latest = MainMoves(moves=moves[-MOVES_KEPT:])
+        return {MOVES_PROPERTY: json.dumps(latest.to_dict())}
 
 
 class Publication(Stored):

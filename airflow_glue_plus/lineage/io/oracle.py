@@ -20,8 +20,9 @@ def oracle_roles(machine: Machine, given: Roles) -> Roles:
     if "user" not in given:
         return given
     if "url" not in given:
-        stands_alone = "password" not in given and "host" not in given
-        return given | {"url": given["user"]} if stands_alone else given
+        if "password" in given or "host" in given:
+            return given
+        return given | {"url": given["user"]}  # The only argument may hold the database too.
     dsn = given["url"]
     if isinstance(dsn, Unknown) and dsn.name == "makedsn":
         return {role: value for role, value in given.items() if role != "url"} | dsn.options
